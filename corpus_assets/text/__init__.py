@@ -1,0 +1,1 @@
+"""Pure functions on Arrow arrays of text."""

@@ -1,0 +1,74 @@
+"""Arrow strings as the NumPy buffers that compiled kernels work on."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+Bytes = npt.NDArray[np.uint8]
+Offsets = npt.NDArray[np.int64]
+Hashes = npt.NDArray[np.uint64]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on first use and keep the machine code on disk."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a small helper into each kernel that calls it."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def large_strings(texts: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
+    """The one contiguous array type that this package's functions return."""
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
+    return texts.cast(pa.large_string())
+
+
+def string_buffers(texts: pa.Array | pa.ChunkedArray) -> tuple[Bytes, Offsets]:
+    """Text i is the valid UTF-8 in data[offsets[i]:offsets[i + 1]]. A null is an empty text.
+
+    Both arrays are always read-only, so that Numba compiles each kernel once.
+    """
+    texts = large_strings(texts)
+    if texts.null_count:
+        texts = texts.fill_null("")
+    _, offset_buffer, data_buffer = texts.buffers()
+    if len(texts):
+        offsets = np.frombuffer(offset_buffer, np.int64, len(texts) + 1, texts.offset * 8)
+    else:
+        offsets = np.zeros(1, np.int64)
+    data = np.frombuffer(data_buffer or b"", np.uint8)
+    data.flags.writeable = offsets.flags.writeable = False
+    return data, offsets
+
+
+def strings_from(data: Bytes, offsets: Offsets) -> pa.LargeStringArray:
+    """Wrap a kernel's output without copying it."""
+    return pa.LargeStringArray.from_buffers(
+        len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data)
+    )
+
+
+@inlined
+def decode(data: Bytes, at: int) -> tuple[Any, int]:
+    """The code point that starts at a byte, and its width in bytes."""
+    # Unsigned indexes spare Numba its check for negative ones.
+    lead = np.int64(data[np.uint64(at)])
+    if lead < 0x80:
+        return lead, 1
+    second = np.int64(data[np.uint64(at + 1)]) & 0x3F
+    if lead < 0xE0:
+        return (lead & 0x1F) << 6 | second, 2
+    third = np.int64(data[np.uint64(at + 2)]) & 0x3F
+    if lead < 0xF0:
+        return (lead & 0x0F) << 12 | second << 6 | third, 3
+    fourth = np.int64(data[np.uint64(at + 3)]) & 0x3F
+    return (lead & 0x07) << 18 | second << 12 | third << 6 | fourth, 4
