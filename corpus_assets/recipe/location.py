@@ -1,23 +1,70 @@
 """Settings that say where files are."""
 
-from datetime import datetime
+import re
+from datetime import UTC, date, datetime, time
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, PlainSerializer, field_validator
 
 from corpus_assets.recipe.base import Settings, Strings
+
+
+def is_web(address: str) -> bool:
+    return address.lower().startswith(("https://", "http://"))
+
+
+def without_secrets(address: str) -> str:
+    """A web address without its user, password and query; any other address as it is."""
+    if not is_web(address):
+        return address
+    return re.split("[?#]", re.sub("://[^/]*@", "://", address, count=1))[0]
+
+
+def _checked_sha256(value: str) -> str:
+    if not re.fullmatch("[0-9a-fA-F]{64}", value):
+        raise ValueError("a SHA-256 is 64 hexadecimal digits")
+    return value.lower()
+
+
+Sha256 = Annotated[str, AfterValidator(_checked_sha256)]
+Address = Annotated[str, PlainSerializer(without_secrets, when_used="json")]
+"""A path or an address. Settings written as JSON get published, so there it has no secrets."""
 
 
 class Location(Settings):
     """Local globs, https:// addresses or hf:// globs."""
 
-    files: Strings = Field(min_length=1)
-    checksums: str | None = None
-    sha256: str | None = None
+    files: Annotated[
+        Strings, PlainSerializer(lambda files: [*map(without_secrets, files)], when_used="json")
+    ] = Field(min_length=1)
+    checksums: Address | None = None
+    sha256: Sha256 | None = None
     download_from: str | None = None
+
+    @field_validator("files")
+    @classmethod
+    def _supported_addresses(cls, files: tuple[str, ...]) -> tuple[str, ...]:
+        for pattern in files:
+            if not pattern.strip() or "\0" in pattern:
+                raise ValueError("a pattern is blank or holds a null character")
+            scheme = re.match(r"\w+://", pattern)
+            if scheme and scheme[0] != "hf://" and not is_web(pattern):
+                raise ValueError(f"{scheme[0]} can't be read; use a path, https:// or hf://")
+        return files
 
 
 class Audit(Settings):
     """Whose Hub repositories to audit, and since when."""
 
-    organization: str
+    organization: str = Field(min_length=1)
     cutoff: datetime
+
+    @field_validator("cutoff", mode="before")
+    @classmethod
+    def _date_is_its_midnight(cls, cutoff: Any) -> Any:
+        return datetime.combine(cutoff, time()) if type(cutoff) is date else cutoff
+
+    @field_validator("cutoff")
+    @classmethod
+    def _utc_unless_stated(cls, cutoff: datetime) -> datetime:
+        return cutoff if cutoff.tzinfo else cutoff.replace(tzinfo=UTC)
