@@ -1,0 +1,74 @@
+"""The mojibake score: how much of a text is the debris of a bad extraction or decoding."""
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from corpus_assets.text.buffers import Bytes, Offsets, kernel
+from corpus_assets.text.cleaning.characters import delete_invisible, fold
+from corpus_assets.text.cleaning.fences import restore_fences
+from corpus_assets.text.cleaning.scanning import starts_character
+from corpus_assets.text.cleaning.stream import Flags, boundaries, copy, rewrite, streams, window
+from corpus_assets.text.cleaning.wave4 import read_prose, remove_debris
+
+Scores = npt.NDArray[np.float64]
+
+# Greek read as Latin-1 comes out as U+00C0-00FF: in UTF-8, this byte and one more.
+LATIN_1_LEAD = 0xC3
+LATIN_1_RUN = 4
+
+
+def mojibake_badness(texts: pa.Array | pa.ChunkedArray) -> Scores:
+    """The share of characters that cleaning rules 4, 5 and 7 delete, or that are in Latin-1 runs.
+
+    A null or empty text scores 0.
+    """
+    return np.concatenate([np.zeros(0), *map(_scores, streams(texts))])
+
+
+def _scores(text: Bytes) -> Scores:
+    prose, code = read_prose(text)
+    without_debris = remove_debris(prose)
+    # Folding comes first so that the private use which it rescues doesn't count.
+    folded = restore_fences(fold(without_debris), code)
+    sound = delete_invisible(rewrite(folded, _mark_latin_1, _delete_latin_1_runs))
+    ends = boundaries(text)
+    lost = np.zeros(len(ends) - 1)
+    for before, after in ((prose, without_debris), (folded, sound)):
+        if len(after) < len(before):
+            lost += _lengths(before, boundaries(before)) - _lengths(after, boundaries(after))
+    return lost / np.maximum(_lengths(text, ends), 1) if lost.any() else lost
+
+
+@kernel
+def _lengths(text: Bytes, ends: Offsets) -> Offsets:
+    """Each document's length in characters."""
+    lengths = ends[1:].copy()
+    for document in range(len(lengths)):
+        count = 0
+        for at in range(ends[document] + 1, ends[document + 1]):
+            count += starts_character(text[np.uint64(at)])
+        lengths[document] = count
+    return lengths
+
+
+@kernel
+def _mark_latin_1(text: Bytes, marks: Flags) -> None:
+    for at in range(len(marks)):
+        a, _, c, _ = window(text, at)
+        marks[at] = (a == LATIN_1_LEAD) & (c == LATIN_1_LEAD)
+
+
+@kernel
+def _delete_latin_1_runs(text: Bytes, hits: Offsets, out: Bytes) -> int:
+    done = written = end = 0
+    for at in hits:
+        if at < end:
+            continue
+        end = at
+        while text[end] == LATIN_1_LEAD:
+            end += 2
+        if end - at >= 2 * LATIN_1_RUN:
+            written = copy(text, done, at, out, written)
+            done = end
+    return copy(text, done, len(text), out, written)
