@@ -50,7 +50,7 @@ def _numbered(text: Bytes, at: int) -> tuple[int, int]:
     end = skip(text, start, HEX_DIGITS if is_hex else DIGITS)
     code = 0
     for place in range(start, end):
-        byte = np.int64(text[place])
+        byte = int(text[place])
         digit = byte - _ZERO if DIGITS[byte] else (byte | LOWER) - _SMALL_A + 10
         code = min(code * (16 if is_hex else 10) + digit, _PAST_UNICODE)
     if end == start:

@@ -64,22 +64,23 @@ def _block_end(text: Bytes, at: int, length: int) -> tuple[int, bool]:
 
 @kernel
 def _split(text: Bytes, hits: Offsets, prose: Bytes, code: Bytes) -> tuple[int, int]:
-    """An unclosed fence of backticks runs to the document's end; one of tildes is an ornament."""
+    """A fence of backticks that is never closed runs to the end of its document.
+
+    Books draw rulers with tildes, so those make a fence only if they are three and are closed.
+    """
     done = prose_size = code_size = no_tildes_until = 0
     for at in hits:
         if at < done or not opens_block(text, at):
             continue
-        if text[at] == BACKTICK:
-            if text[skip(text, repeat_end(text, at), _INFO_STRING)] == BACKTICK:
-                continue
-            end, _ = _block_end(text, at, repeat_end(text, at) - at)
-        elif at < no_tildes_until:
+        length = repeat_end(text, at) - at
+        if text[at] == BACKTICK and text[skip(text, at + length, _INFO_STRING)] == BACKTICK:
             continue
-        else:
-            end, closed = _block_end(text, at, SHORTEST_FENCE)
-            if not closed:
-                no_tildes_until = end
-                continue
+        if text[at] == TILDE and (length > SHORTEST_FENCE or at < no_tildes_until):
+            continue
+        end, closed = _block_end(text, at, length)
+        if text[at] == TILDE and not closed:
+            no_tildes_until = end
+            continue
         start = skip_back(text, at, BLANKS)
         prose_size = copy(text, done, start, prose, prose_size) + 1
         code_size = copy(text, start, end, code, code_size) + 1

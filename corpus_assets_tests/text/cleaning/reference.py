@@ -56,7 +56,7 @@ def split_fences(text):
     """Prose, code, prose and so on."""
     fence = re.compile(
         r"^ {0,3}(`{3,}+)[^`\n]*$(?:.*?\n {0,3}\1`*[ \t]*$|.*)"
-        r"|^ {0,3}~{3,}[^\n]*$.*?\n {0,3}~{3,}[ \t]*$",
+        r"|^ {0,3}~~~(?!~)[^\n]*$.*?\n {0,3}~{3,}[ \t]*$",
         re.MULTILINE | re.DOTALL,
     )
     cuts = [0, *(cut for found in fence.finditer(text) for cut in found.span()), len(text)]

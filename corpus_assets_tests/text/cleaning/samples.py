@@ -15,13 +15,14 @@ THEMES = {
     "<!-- --> - <script> </script> <style <style> </STYLE ![ ] ](data: ![](DATA: ( )",
     "entities": "& &# &#x &#X ; ; amp lt nGt &amp; &nbsp; &NewLine; &shy; 0 9 13 150 129 D800 3b1 "
     "1F600 110000 &CounterClockwiseContourIntegral",
-    "glyphs": "GLYPH glyph gLyph< < > ( ) [ ] <c=1 ,font=/ <c=2,font=/F> / /ABCDEF + - _ /uni 03 B1 "
-    f"/g /gid /g1 {'/g1' * 5} (cid: (cid:7) /hyphenminus :// www. WWW. {'ω' * 99}",
+    "glyphs": "GLYPH glyph gLyph< < > ( ) [ ] <c=1 ,font=/ <c=2,font=/F> / /ABCDEF + - _ /uni "
+    f"03 B1 /g /gid /g1 {'/g1' * 5} (cid: (cid:7) /hyphenminus :// www. WWW. {'ω' * 99}",
     "residue": "Ɓ ƂƄ ʯʯʯ ʰ ſ ș ȗȜ ț ȾȵɁɈ ααααααααα 12345 ÀÿÀ é Ā",
     "characters": "\r \r\n \v \f \x00 \x1f \x7f \x81 \x85 \x89 \xad \u03a2 \u200b \u200d \ufeff "
     "\ufffd \ue000 \uf020 \uf031 \uf060 \uf061 \U000f0000 ½ ⅒ ① ﬃ µ 𝟗 \u2003 \u3000 ÀÿÀ",
     "runs": ". .. … - --- — ——— – # ## #### _ ************ \\\\ !! aaaa :// www. \n\n \n \t",
-    "fences": "``` \n``` \n```\n ` \n~~~ \n~~~\n ~ \n\n \r\n <!-- --> <b> &amp; \xad \uf061 .... ÀÿÀÿ",
+    "fences": "``` \n``` \n```\n ` \n~~~ \n~~~\n ~ \n\n \r\n <!-- --> <b> &amp; "
+    "\xad \uf061 .... ÀÿÀÿ",
 }
 THEMES["everything"] = " ".join(THEMES.values())
 

@@ -76,11 +76,12 @@ EDGES = [
     ("````\r\n```\n\n\n\xad½\n````\n½", "````\n```\n\n\n½\n````\n1/2"),
     ("```\nα  β", "```\nα  β"),
     ("```α  β``` γ", "```α β``` γ"),
-    ("~~~\nα  β\n~~~\n~~~~~~\nα  β", "~~~\nα  β\n~~~\n~~~~~\nα β"),
+    ("~~~\nα  β\n~~~\n~~~\nα  β", "~~~\nα  β\n~~~\n~~~\nα β"),
+    ("~~~~~~\nα  β\n~~~~~~", "~~~~~\nα β\n~~~~~"),
     (" \n\u200b<p></p>\xa0", ""),
 ]
 
-# Work that is quadratic in any of these would take hours.
+# Work that is quadratic in any of these would stall the suite.
 FLOODS = [
     *["a.", "1.", "a:", "a@", "GR16 ", "<a ", "<!--", "<script", "![", "![](data:", "&", "&#1"],
     *[
@@ -92,6 +93,7 @@ FLOODS = [
         "<c=1,font=/",
         "`",
         "a``` ",
+        "~~~a\n",
         "α",
         "Ɓ ",
         "…://",
