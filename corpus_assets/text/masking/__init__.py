@@ -1,4 +1,4 @@
-"""Replace e-mail addresses, IP addresses and IBANs by placeholders; docs/masking.md has the rules."""
+"""Replace e-mail addresses, IP addresses and IBANs by placeholders, as in docs/masking.md."""
 
 from typing import NamedTuple
 

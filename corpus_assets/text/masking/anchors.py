@@ -93,11 +93,11 @@ def with_room(array: Offsets, used: int, more: int) -> Offsets:
 def load_document(data: Bytes, start: int, end: int, text: Bytes, flags: Bytes) -> Offsets:
     """Copy data[start:end] between walls in `text`, and return where its anchors are there."""
     stop = MARGIN + end - start
-    build_wall(text, np.int64(0), np.int64(MARGIN))
-    copy_bytes(data, start, end - start, text, np.int64(MARGIN))
+    build_wall(text, 0, MARGIN)
+    copy_bytes(data, start, end - start, text, MARGIN)
     build_wall(text, stop, stop + _TRAILING_WALLS)
     anchors = np.empty(0, np.int64)
-    count = np.int64(0)
+    count = 0
     eight_flags = flags.view(np.uint64)
     for block in range(MARGIN, stop, _BLOCK):
         size = min(_BLOCK, (stop - block + _VECTOR - 1) // _VECTOR * _VECTOR)

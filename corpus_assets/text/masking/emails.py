@@ -109,7 +109,7 @@ def _real_domain_end(text: Bytes, start: int, folded: Folded, domains: Hashes) -
             word_ends = not in_word or previous < 0x80 <= code
             if word_ends and is_listed(text, label, at, folded, domains):
                 end = at
-        if not (in_word or code == DOT or code == HYPHEN):
+        if not (in_word or code in (DOT, HYPHEN)):
             break
         previous = code
         at += width
@@ -143,7 +143,7 @@ def match_email(text: Bytes, anchor: int, folded: Folded, domains: Hashes) -> tu
     if not end:
         return NO_MATCH
 
-    start = _local_start(text, local_end, np.bool_(False), folded)
+    start = _local_start(text, local_end, False, folded)
     if is_real and not _is_glued(text, start, local_end):
         start = _local_start(text, local_end, is_real, folded)
     return (start, end) if start < local_end else NO_MATCH

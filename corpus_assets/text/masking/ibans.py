@@ -91,7 +91,7 @@ def match_iban(text: Bytes, anchor: int, layouts: Bytes) -> tuple[int, int]:
     if not (is_digit(text[first_check]) and is_digit(text[second_check])):
         return NO_MATCH
 
-    remainder = index = np.int64(0)
+    remainder = index = 0
     is_uneven = has_words = False
     while layouts[row, column, index]:
         previous, at = at, _next_character(text, at)

@@ -34,7 +34,7 @@ _REACH = MAX_DOMAIN_BYTES + 8
 def _mask_round(
     text: Bytes, anchors: Offsets, pending: Offsets, spans: Spans, exemptions: bool, tables: Tables
 ) -> None:
-    """Try the pending anchors, kind by kind. Wall off each match and note it in its anchor's row."""
+    """Try the pending anchors, kind by kind. Wall off each match and note its span."""
     folded, domains, words, layouts = tables
     for kind in (_EMAIL, _IP, _IBAN):
         for index in pending:
@@ -97,7 +97,7 @@ def find_spans(data: Bytes, offsets: Offsets, exemptions: bool, tables: Tables) 
     """Everything in the documents that masking replaces, by its position in `data`."""
     text, flags = work_buffers(offsets)
     found = np.empty(0, np.int64)
-    used = np.int64(0)
+    used = 0
     for row in range(len(offsets) - 1):
         anchors = load_document(data, offsets[row], offsets[row + 1], text, flags)
         if not len(anchors):
@@ -106,7 +106,7 @@ def find_spans(data: Bytes, offsets: Offsets, exemptions: bool, tables: Tables) 
         shift = offsets[row] - MARGIN
         for index in range(len(spans)):
             if spans[index, 1]:
-                found = with_room(found, used, np.int64(3))
+                found = with_room(found, used, 3)
                 found[used], found[used + 1] = spans[index, 0] + shift, spans[index, 1] + shift
                 found[used + 2] = spans[index, 2]
                 used += 3
@@ -117,7 +117,7 @@ def find_spans(data: Bytes, offsets: Offsets, exemptions: bool, tables: Tables) 
 def replace_spans(data: Bytes, offsets: Offsets, spans: Spans, masked: Bytes) -> Offsets:
     """Write the documents to `masked` with a placeholder for each span; return their offsets."""
     masked_offsets = np.empty(len(offsets), np.int64)
-    read, written, span = offsets[0], np.int64(0), 0
+    read, written, span = offsets[0], 0, 0
     for row, row_offset in enumerate(offsets):
         while span < len(spans) and spans[span, 0] < row_offset:
             copy_bytes(data, read, spans[span, 0] - read, masked, written)
