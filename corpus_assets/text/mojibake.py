@@ -4,12 +4,12 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from corpus_assets.text.buffers import Bytes, Offsets, kernel
+from corpus_assets.text.buffers import Bytes, Offsets, kernel, strings_from
 from corpus_assets.text.cleaning.characters import delete_invisible, fold
 from corpus_assets.text.cleaning.fences import restore_fences
-from corpus_assets.text.cleaning.scanning import starts_character
 from corpus_assets.text.cleaning.stream import Flags, boundaries, copy, rewrite, streams, window
 from corpus_assets.text.cleaning.wave4 import read_prose, remove_debris
+from corpus_assets.text.lengths import character_counts
 
 Scores = npt.NDArray[np.float64]
 
@@ -32,24 +32,17 @@ def _scores(text: Bytes) -> Scores:
     # Folding comes first so that the private use which it rescues doesn't count.
     folded = restore_fences(fold(without_debris), code)
     sound = delete_invisible(rewrite(folded, _mark_latin_1, _delete_latin_1_runs))
-    ends = boundaries(text)
-    lost = np.zeros(len(ends) - 1)
+    lengths = _lengths(text)
+    lost = np.zeros(len(lengths))
     for before, after in ((prose, without_debris), (folded, sound)):
         if len(after) < len(before):
-            lost += _lengths(before, boundaries(before)) - _lengths(after, boundaries(after))
-    return lost / np.maximum(_lengths(text, ends), 1) if lost.any() else lost
+            lost += _lengths(before) - _lengths(after)
+    return lost / np.maximum(lengths, 1)
 
 
-@kernel
-def _lengths(text: Bytes, ends: Offsets) -> Offsets:
-    """Each document's length in characters."""
-    lengths = ends[1:].copy()
-    for document in range(len(lengths)):
-        count = 0
-        for at in range(ends[document] + 1, ends[document + 1]):
-            count += starts_character(text[np.uint64(at)])
-        lengths[document] = count
-    return lengths
+def _lengths(text: Bytes) -> Offsets:
+    """Each document's length in characters, less the END byte that its slice starts with."""
+    return character_counts(strings_from(text, boundaries(text))) - 1
 
 
 @kernel
