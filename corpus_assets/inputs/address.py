@@ -6,8 +6,9 @@ from urllib.parse import unquote
 
 from corpus_assets.errors import UserError
 
+REPOSITORY_ID = r"\w[\w.-]*/\w[\w.-]*"
 _ADDRESS = re.compile(
-    r"hf://(?:(?P<kind>dataset|model|space)s/)?+(?P<id>\w[\w.-]*/\w[\w.-]*)"
+    rf"hf://(?:(?P<kind>dataset|model|space)s/)?+(?P<id>{REPOSITORY_ID})"
     r"(?:@(?P<revision>refs/(?:convert|pr)/[^/]+|[^/]+))?(?:/(?P<path>.*))?"
 )
 

@@ -36,7 +36,8 @@ class HubFiles:
         names = sorted(set(expand(parts, folders.__getitem__)))
         if not names:
             there = what_is_there(folders[f"{fixed}/" if fixed else ""])
-            raise UserError(f"No file matches {pattern}: {fixed or 'the repository'} {there}.")
+            place = f"at commit {commit[:8]}, {fixed or 'the repository'}"
+            raise UserError(f"No file matches {pattern}: {place} {there}.")
         return [self._match(HubAddress(repository, commit, name), blobs[name]) for name in names]
 
     def _match(self, address: HubAddress, blob: Blob) -> Match:

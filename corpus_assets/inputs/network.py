@@ -1,8 +1,9 @@
 """Requests that wait and try again, and their failures in the user's terms.
 
-The client's own error texts quote whole addresses and headers, so none is passed on.
+The client's own error texts quote whole addresses and headers, so none is passed on as it is.
 """
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -123,6 +124,14 @@ def hub_errors(repository: str) -> Iterator[None]:
             raise UserError(f"{repository}: {_cause(error)}. Run the command again.") from None
 
 
+def without_credentials(message: str) -> str:
+    """Another's words as one short line, less the token and the signed parts of addresses."""
+    message = re.sub(r"https?://\S+", lambda url: without_secrets(url[0]), message)
+    if token := get_token():
+        message = message.replace(token, "<token>")
+    return " ".join(message.split())[:200]
+
+
 def gated(repository: str) -> NoAccessError:
     then = "with your token's account" if get_token() else f"and {LOG_IN}"
     page = without_secrets(f"{constants.ENDPOINT}/{repository}")
@@ -135,17 +144,16 @@ def _refusal(error: errors.HfHubHTTPError, repository: str) -> UserError:
         return gated(repository)
     if isinstance(error, errors.RevisionNotFoundError):
         return UserError(f"{repository} has no such revision; correct what follows the @.")
-    if isinstance(error, errors.RepositoryNotFoundError):
+    status = error.response.status_code
+    if isinstance(error, errors.RepositoryNotFoundError) or (status == 401 and not token):
         cure = "use a token that may read it" if token else LOG_IN
         return NoAccessError(
             f"The Hub has no {repository}, or it is private: check the name, or {cure}."
         )
-    status = error.response.status_code
     if status == 401:
-        return NoAccessError(f"The Hub wants a valid token for {repository}: {LOG_IN}.")
-    said = " ".join((error.server_message or "").split())
-    said = said.replace(token, "<token>") if token else said
-    detail = f"{repository}: {_cause(error)}" + (f" ({said[:200]})" if said else "")
+        return NoAccessError(f"The Hub does not accept your token: {LOG_IN} anew.")
+    said = without_credentials(error.server_message or "")
+    detail = f"{repository}: {_cause(error)}" + (f" ({said})" if said else "")
     if status == 403:
         return NoAccessError(f"{detail}. Check your token's permissions.")
     return UserError(f"{detail}. Try again later.")

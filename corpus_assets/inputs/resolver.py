@@ -4,7 +4,7 @@ import os
 import shutil
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from pathlib import Path
@@ -109,9 +109,7 @@ class Inputs:
         `refresh` moves a branch to its present commit and hashes every file again.
         `first_only` leaves out all remote files but the first.
         """
-        lists = []
-        if location.checksums:
-            lists = self.fetch(Location(files=(location.checksums,)), refresh=refresh)
+        lists = self._checksum_lists(location, refresh)
         path = self._record_path(location)
         with self._locks.setdefault(path, threading.Lock()), _file_errors():
             matches, local_names = self._select(location, keep, first_only, refresh=refresh)
@@ -136,22 +134,30 @@ class Inputs:
         return [_input_file(match, record.seen[match.path]) for match in matches]
 
     def preflight(
-        self, wanted: Sequence[tuple[str, Location, Keep]], *, first_only: bool = False
+        self,
+        wanted: Sequence[tuple[str, Location, Keep]],
+        *,
+        refresh: Collection[str] = (),
+        first_only: bool = False,
     ) -> None:
-        """Raise one error that names every location that can't be had, and a lack of disk."""
+        """Raise one error that names every location that can't be had, and a lack of disk.
+
+        `refresh` holds the labels that will be fetched afresh. Their branches move now, so that
+        every source of a repository sees the same commit.
+        """
         labels: dict[str, list[str]] = defaultdict(list)
         unreachable: dict[frozenset[str], str] = {}
         missing: dict[Path, Remote] = {}
         accessible: set[Repository] = set()
-        for label, location, keep in wanted:
-            hosts = frozenset(_hosts(location))
-            if self.known(location, keep, first_only=first_only) is not None:
+        for label, location, keep in sorted(wanted, key=lambda one: one[0] not in refresh):
+            hosts, afresh = frozenset(_hosts(location)), label in refresh
+            if not afresh and self.known(location, keep, first_only=first_only) is not None:
                 continue
             if hosts in unreachable:
                 labels[unreachable[hosts]].append(label)
                 continue
             try:
-                for remote in self._missing(location, keep, first_only):
+                for remote in self._missing(location, keep, first_only, afresh):
                     missing[remote.store] = remote
                     self._require_access(remote, accessible)
             except UserError as error:
@@ -170,6 +176,11 @@ class Inputs:
 
     def _record_path(self, location: Location) -> Path:
         return self._state / f"{digest(location.files, location.checksums, location.sha256)}.json"
+
+    def _checksum_lists(self, location: Location, refresh: bool) -> list[InputFile]:
+        if not location.checksums:
+            return []
+        return self.fetch(Location(files=(location.checksums,)), refresh=refresh)
 
     def _seen_anywhere(self) -> dict[str, Seen]:
         """Hashes from other locations, so that editing a pattern doesn't hash everything again."""
@@ -195,7 +206,8 @@ class Inputs:
             if is_hub(pattern):
                 found = self._hub.match(pattern, online=online, refresh=refresh)
             elif is_web(pattern):
-                if keep and not keep(web_name(pattern)):
+                name = web_name(pattern)
+                if keep and not keep(name):
                     continue
                 found = [self._web.match(pattern, online=online, refresh=refresh)]
             else:
@@ -262,11 +274,12 @@ class Inputs:
             raise UserError(f"{match.path} {wrong}. Get the file again, or correct the checksum.")
         return seen
 
-    def _missing(self, location: Location, keep: Keep, first_only: bool) -> Iterator[Remote]:
+    def _missing(
+        self, location: Location, keep: Keep, first_only: bool, refresh: bool
+    ) -> Iterator[Remote]:
         with _file_errors():
-            matches = self._select(location, keep, first_only).matches
-            if location.checksums:
-                _given_hashes(location, matches, self.fetch(Location(files=(location.checksums,))))
+            matches = self._select(location, keep, first_only, refresh=refresh).matches
+            _given_hashes(location, matches, self._checksum_lists(location, refresh))
             for match in matches:
                 if match.remote is None and not os.access(match.path, os.R_OK):
                     raise UserError(f"Can't read {match.path}: it is a broken link or forbidden.")
@@ -307,7 +320,7 @@ def _given_hashes(
 
 
 def _hosts(location: Location) -> Iterator[str]:
-    for pattern in location.files:
+    for pattern in (*location.files, location.checksums or ""):
         if is_hub(pattern):
             yield "the Hub"
         elif is_web(pattern):

@@ -1,0 +1,1 @@
+"""Commands that work on the Hugging Face Hub: the source audit, and publishing a release."""
