@@ -1,0 +1,32 @@
+"""The formats, each with a way to cut a file into pieces and a way to parse them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from corpus_assets.formats import csv_files, json_files, parquet_files, text_files
+from corpus_assets.formats.members import Member
+from corpus_assets.formats.pieces import Piece
+from corpus_assets.formats.rows import Batch
+from corpus_assets.recipe.reading import Reading
+
+
+class Reader(NamedTuple):
+    cut: Callable[[Member, int], Iterator[Piece]]
+    parse: Callable[[Sequence[Piece], Reading], Batch]
+    has_header: bool
+
+
+READERS = {
+    "json": Reader(json_files.cut, json_files.parse, has_header=False),
+    "text": Reader(text_files.cut, text_files.parse, has_header=False),
+    "csv": Reader(csv_files.cut, csv_files.parse, has_header=True),
+    "parquet": Reader(parquet_files.cut, parquet_files.parse, has_header=True),
+}
+
+
+def batches(pieces: Iterable[Piece], reading: Reading) -> Iterator[Batch]:
+    """Parse neighbours together where they can be, so that small files cost little."""
+    runs = groupby(pieces, lambda p: (p.kind, READERS[p.kind].has_header and (p.file, p.layout)))
+    for (kind, _), run in runs:
+        yield READERS[kind].parse(list(run), reading)

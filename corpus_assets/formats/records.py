@@ -1,0 +1,156 @@
+"""From a chunk to its table of records: the work of one worker."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from corpus_assets.errors import UserError
+from corpus_assets.formats import json_values as jv
+from corpus_assets.formats import limits, typed
+from corpus_assets.formats.dotted import folded
+from corpus_assets.formats.inspection import require_text_column
+from corpus_assets.formats.masked import mask_objects, mask_strings
+from corpus_assets.formats.metadata import merge_earlier_metadata, metadata_objects
+from corpus_assets.formats.pieces import Chunk
+from corpus_assets.formats.readers import batches
+from corpus_assets.formats.rows import Batch, Rows
+from corpus_assets.recipe.reading import ColumnType, JoinedId, Reading
+
+
+@dataclass(frozen=True)
+class Records:
+    table: pa.Table
+    """One row for each record, in input order."""
+    unselected: int
+    """Rows that `where` left out."""
+
+
+@dataclass(frozen=True)
+class _Request:
+    reading: Reading
+    columns: Mapping[str, ColumnType]
+    raw: Sequence[str]
+    omit: Sequence[str]
+    ip_exemptions: bool
+
+    @property
+    def schema(self) -> pl.Schema:
+        return pl.Schema(
+            {
+                **dict.fromkeys(("id", "text", "title", "author", "metadata", "file"), pl.String),
+                "bad": pl.Boolean,
+                **{f"column:{name}": typed.DTYPES[kind] for name, kind in self.columns.items()},
+                **{f"raw:{name}": pl.String for name in self.raw},
+            }
+        )
+
+    def masked(self, values: pl.Series, path: str) -> pl.Series:
+        """A field's values, masked unless it is, or lies within, the id or a verbatim field."""
+        id_fields = self.reading.id_fields
+        exempt = (*self.reading.verbatim, *(id_fields if len(id_fields) == 1 else ()))
+        if any(f"{folded(path)}.".startswith(f"{folded(name)}.") for name in exempt):
+            return values
+        return mask_strings(values, self.ip_exemptions)
+
+
+def read(
+    chunk: Chunk,
+    reading: Reading,
+    *,
+    columns: Mapping[str, ColumnType] = MappingProxyType({}),
+    raw: Sequence[str] = (),
+    omit: Sequence[str] = (),
+    ip_exemptions: bool = True,
+) -> Records:
+    """The columns id, text, title, author, metadata, file and bad, and those asked for.
+
+    Each of `columns` gives a typed "column:" + name, and each of `raw` its JSON text as
+    "raw:" + name. Fields in `omit` stay out of the metadata. A bad record has only an id and a file.
+    """
+    request = _Request(reading, columns, raw, omit, ip_exemptions)
+    frames = [_frame(batch, request) for batch in batches(chunk.pieces, reading)]
+    table = pl.concat([request.schema.to_frame(), *frames]).rechunk().to_arrow()
+    return Records(table, sum(piece.rows for piece in chunk.pieces) - table.num_rows)
+
+
+def _frame(batch: Batch, request: _Request) -> pl.DataFrame:
+    reading, rows = request.reading, batch.rows
+    require_text_column(batch, reading)
+    selected = np.ones(rows.count, bool)
+    for path, wanted in reading.where.items():
+        selected &= typed.equals_any(rows.text(path), wanted).to_numpy()
+    if not selected.all():
+        rows = rows.keep(selected[rows.row])
+    selected[list(batch.problems)] = True
+
+    fields, problems = _fields(rows, request)
+    problems |= batch.problems
+    if problems and reading.on_bad_record == "stop":
+        raise batch.error(min(problems), problems[min(problems)])
+    sizes = fields["text"].str.len_bytes().fill_null(0).to_numpy()
+    if sizes.max() > limits.LARGEST_RECORD:
+        limits.check_record_size(sizes.max(), batch.place(int(sizes.argmax())))
+
+    bad = np.zeros(rows.count, bool)
+    bad[list(problems)] = True
+    frame = pl.DataFrame(fields)
+    if problems:
+        frame = frame.select(pl.when(pl.Series(~bad)).then(pl.all()).name.keep())
+    piece, nth = batch.origins()
+    files = pl.Series([piece.file for piece in batch.pieces], dtype=pl.String).gather(piece)
+    numbers = np.array([piece.first_row for piece in batch.pieces])[piece] + nth
+    at = jv.where(frame["id"].is_null())
+    ids = jv.replaced(frame["id"], at, files.gather(at) + ":" + pl.Series(numbers[at]).cast(str))
+    frame = frame.with_columns(id=ids, file=files, bad=pl.Series(bad))
+    return frame.select(request.schema.names()).filter(pl.Series(selected))
+
+
+def _fields(rows: Rows, request: _Request) -> tuple[dict[str, pl.Series], dict[int, str]]:
+    """The columns that come from the records' own fields, and what is wrong with any row."""
+    reading = request.reading
+    text = reading.text_field
+    labels = {"title": reading.title or "title", "author": reading.author or "author"}
+    fields = {"id": _ids(rows, reading), "text": rows.text(text)}
+    nested = jv.where(rows.is_nested(text)).tolist()
+    problems = dict.fromkeys(nested, f"its {text!r} is a list or an object, not a string")
+    for label, path in labels.items():
+        fields[label] = request.masked(_blank_as_null(rows.text(path)), path)
+
+    # Of several id fields none can be told from the id, so they stay in the metadata.
+    used = [text, *labels.values(), *(reading.id_fields if len(reading.id_fields) == 1 else ())]
+    others = merge_earlier_metadata(rows.without(np.concatenate([rows.find(p) for p in used])))
+    for name, kind in request.columns.items():
+        values = rows.text(name)
+        values = values.zip_with(values.is_not_null(), others.text(name))
+        column = request.masked(values, name) if kind == "string" else typed.convert(values, kind)
+        wrong = jv.where(column.is_null() & typed.is_filled(values)).tolist()
+        problems |= dict.fromkeys(wrong, f"its {name!r} is not of the column's type, {kind}")
+        fields[f"column:{name}"] = column
+        others = others.without(others.find(name))
+    for name in request.raw:
+        values = rows.json(name)
+        fields[f"raw:{name}"] = jv.changed(values, values == "null", lambda v: jv.nulls(len(v)))
+
+    moved = [path for path in (text, *request.columns) if "." in path]
+    objects = metadata_objects(others, [*request.omit, *reading.drop, *moved])
+    fields["metadata"] = mask_objects(objects, reading.verbatim, request.ip_exemptions)
+    return fields, problems
+
+
+def _blank_as_null(values: pl.Series) -> pl.Series:
+    return values.zip_with(typed.is_filled(values), jv.nulls(len(values)))
+
+
+def _ids(rows: Rows, reading: Reading) -> pl.Series:
+    """Each row's id, or null if all its id fields are blank."""
+    paths = enumerate(reading.id_fields)
+    parts = pl.DataFrame({str(index): _blank_as_null(rows.text(path)) for index, path in paths})
+    ids = pl.coalesce(pl.all())
+    if isinstance(reading.id, JoinedId):
+        joined = pl.concat_str(pl.all().fill_null(""), separator=reading.id.separator)
+        ids = pl.when(ids.is_not_null()).then(joined)
+    return parts.select(ids).to_series()
