@@ -15,3 +15,20 @@ DataOption = Annotated[
     Path, typer.Option("--data", metavar="DIR", help="The folder for workspaces and releases.")
 ]
 DEFAULT_DATA = Path("data")
+WorkersOption = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        min=1,
+        envvar="CORPUS_ASSETS_WORKERS",
+        help="Worker processes; by default, one a core.",
+    ),
+]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        envvar="CORPUS_ASSETS_SCHEDULER",
+        help="A Dask scheduler whose workers share this file system.",
+    ),
+]

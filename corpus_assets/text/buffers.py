@@ -1,6 +1,9 @@
 """Arrow strings as the NumPy buffers that compiled kernels work on."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,8 +18,21 @@ Hashes = npt.NDArray[np.uint64]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+@cache
+def _kernel_sources_digest(folder: Path) -> str:
+    """Of this package, and of the files with kernels in the folder."""
+    shared = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    beside = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
+    compiled = [source for source in beside if b"@kernel" in source or b"@inlined" in source]
+    return hashlib.sha256(b"".join(shared + compiled)).hexdigest()[:8]
+
+
 def kernel(function: Function) -> Function:
     """Compile a function on first use and keep the machine code on disk."""
+    # Numba notices changes to a kernel's own file only, though it compiles in what the kernel
+    # calls. It names the cached code after the function, so the name carries the rest.
+    folder = Path(function.__code__.co_filename).parent
+    function.__qualname__ += f"_{_kernel_sources_digest(folder)}"
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 

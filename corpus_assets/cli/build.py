@@ -1,0 +1,64 @@
+"""`corpus-assets build`."""
+
+import time
+from typing import Annotated
+
+import typer
+
+from corpus_assets.cli.options import (
+    DEFAULT_DATA,
+    DataOption,
+    RecipeArgument,
+    SchedulerOption,
+    WorkersOption,
+)
+
+
+def build(
+    recipe: RecipeArgument = "demo",
+    data: DataOption = DEFAULT_DATA,
+    source: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Read just this source, afresh, and update what depends on it."
+        ),
+    ] = None,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            help="A trial on each source's first N documents, apart from the real release.",
+        ),
+    ] = None,
+) -> None:
+    """Build the release, skipping what is current."""
+    started = time.monotonic()
+    from corpus_assets.cli.summary import print_estimate, print_release
+    from corpus_assets.cli.terminal import terminal_progress
+    from corpus_assets.pipeline import Plan, Run, RunOptions
+    from corpus_assets.pipeline.run import disk_errors
+    from corpus_assets.recipe import load_recipe
+
+    loaded = load_recipe(recipe)
+    afresh = tuple(loaded.source(name).slug for name in source or ())
+    options = RunOptions(workers, scheduler, limit, afresh)
+    plan = Plan(loaded, data, limit=limit)
+    with disk_errors(data):
+        nothing_to_do = not afresh and plan.is_current()
+        if not nothing_to_do:
+            with terminal_progress() as progress:
+                if limit:
+                    for _ in Run(loaded, data, progress, options).update():
+                        pass
+                else:
+                    from corpus_assets.assets.instance import run_update
+                    from corpus_assets.assets.running import Project
+
+                    run_update(Project(loaded, data, options, progress))
+            plan = Plan(loaded, data, limit=limit)
+    print_release(plan, None if nothing_to_do else time.monotonic() - started)
+    if limit:
+        print_estimate(plan, workers)

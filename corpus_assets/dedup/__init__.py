@@ -1,0 +1,1 @@
+"""Exact, normalized and verified near deduplication."""

@@ -1,0 +1,140 @@
+"""The stage that reduces each document to hashes, and the files that it writes."""
+
+import unicodedata
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import xxhash
+
+from corpus_assets.recipe import Recipe, Source
+from corpus_assets.sources.documents import Positions, SourceDocuments, StoredChunk
+from corpus_assets.stage import Stage, Step
+from corpus_assets.text.buffers import Hashes, string_buffers
+from corpus_assets.text.minhash import Values, permutations, signatures
+from corpus_assets.text.words import Words, word_hashes
+from corpus_assets.workers import Task
+from corpus_assets.workspace.outputs import Result
+from corpus_assets.workspace.parts import Part, Slot
+
+FIELDS = ("identity", "identity_rest", "text", "words", "badness", "loss", "characters")
+"""64 bits each. The 128-bit identity hashes the words, or the text if it has no words. Badness
+is a float's bits, which order like the float, as it is never negative."""
+
+Sketches = npt.NDArray[np.uint8]
+
+_SCORE_COLUMNS = [
+    "greek_badness_score",
+    "mojibake_badness_score",
+    "cleaner_chars_before",
+    "cleaner_chars_after",
+]
+
+
+@dataclass(frozen=True)
+class FingerprintFile:
+    """One chunk's fields, each for all its rows, then its bands likewise.
+
+    So one field or band is one short read. A band keeps the low 16 bits of each MinHash value:
+    equal values stay equal, and the few new candidates are verified like the rest.
+    """
+
+    path: Path
+    rows: int
+    bands: int
+    band_rows: int
+
+    def field(self, name: str) -> Hashes:
+        offset = FIELDS.index(name) * self.rows * 8
+        return np.fromfile(self.path, np.uint64, self.rows, offset=offset)
+
+    def fields(self, rows: Positions) -> Hashes:
+        """A row of FIELDS for each of these documents."""
+        values = np.fromfile(self.path, np.uint64, len(FIELDS) * self.rows)
+        return values.reshape(len(FIELDS), self.rows).T[rows]
+
+    def band_values(self, first: int, count: int) -> npt.NDArray[np.uint16]:
+        band_size = self.rows * self.band_rows
+        offset = len(FIELDS) * self.rows * 8 + first * band_size * 2
+        values = np.fromfile(self.path, np.uint16, count * band_size, offset=offset)
+        return values.reshape(count, self.rows, self.band_rows)
+
+    def sketches(self, rows: Positions) -> Sketches:
+        """A byte of each MinHash value, for each of these documents."""
+        values = self.band_values(0, self.bands).take(rows, axis=1).astype(np.uint8)
+        return values.transpose(1, 0, 2).reshape(len(rows), self.bands * self.band_rows)
+
+
+class Fingerprints(Stage):
+    """For each document, hashes of its text and of its words, its MinHash bands, and the scores
+    that rank it among its duplicates."""
+
+    name = "fingerprints"
+    group = "deduplication"
+
+    def reads(self, recipe: Recipe) -> tuple[str, ...]:
+        return ("documents",)
+
+    def settings(self, recipe: Recipe, source: Source) -> dict[str, Any]:
+        return {
+            "shingle": recipe.dedup.shingle,
+            "bands": recipe.dedup.banding,
+            "language": recipe.is_greek,
+            "Unicode version": unicodedata.unidata_version,
+        }
+
+    def run(self, step: Step) -> Result:
+        recipe, documents = step.recipe, SourceDocuments.of(step, step.source)
+        bands, band_rows = recipe.dedup.banding
+        how = (recipe.dedup.shingle, bands, permutations(bands * band_rows), recipe.is_greek)
+        settings = self.settings(recipe, step.source)
+        tasks = (
+            Task(
+                _write, (chunk, *how), chunk.text_bytes, step.slot(".bin", chunk.content, settings)
+            )
+            for chunk in documents.chunks
+        )
+        parts = list(step.map(tasks, documents.text_bytes))
+        return Result(
+            parts={"chunks": parts},
+            summary={
+                "documents_in": step.output("documents", step.source).summary["documents_out"],
+                "words": sum(part.facts["words"] for part in parts),
+                "text_bytes": documents.text_bytes,
+                "bands": f"{bands} of {band_rows} rows",
+            },
+        )
+
+
+def _write(
+    slot: Slot, chunk: StoredChunk, shingle: int, bands: int, affine: Values, is_greek: bool
+) -> Part:
+    table = chunk.read(["text", *_SCORE_COLUMNS])
+    greek, mojibake, before, after = (table[n].fill_null(0).to_numpy() for n in _SCORE_COLUMNS)
+    words = word_hashes(table["text"])
+    fields = np.empty((len(FIELDS), chunk.rows), np.uint64)
+    fields[:3] = _hashes(table["text"], words)
+    fields[3] = np.diff(words.offsets)
+    fields[4] = (mojibake + greek if is_greek else mojibake).view(np.uint64)
+    fields[5] = np.maximum(0, before - after)
+    fields[6] = after
+    values = signatures(words, shingle, affine).astype(np.uint16)
+    by_band = values.reshape(chunk.rows, bands, affine.shape[1] // bands).transpose(1, 0, 2)
+    return slot.write(fields.tobytes() + by_band.tobytes(), {"words": len(words.hashes)})
+
+
+def _hashes(texts: pa.ChunkedArray, words: Words) -> Hashes:
+    """The two halves of each identity, and a hash of each text."""
+    of_text, of_words = _hash_slices(*string_buffers(texts)), _hash_slices(*words)
+    identity = np.where(np.diff(words.offsets) > 0, of_words, of_text)
+    return np.vstack([identity, of_text[:1]])
+
+
+def _hash_slices(values: npt.NDArray[Any], offsets: Positions) -> Hashes:
+    view, hash_of = values.data, xxhash.xxh3_128_digest
+    digests = [hash_of(view[start:end]) for start, end in pairwise(offsets.tolist())]
+    return np.frombuffer(b"".join(digests), np.uint64).reshape(-1, 2).T

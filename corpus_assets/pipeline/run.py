@@ -1,0 +1,257 @@
+"""Making the outputs that are not current."""
+
+import errno
+import threading
+import time
+from collections.abc import Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from corpus_assets.errors import UserError
+from corpus_assets.pipeline.plan import Plan, pinned
+from corpus_assets.progress import Progress
+from corpus_assets.recipe import Recipe
+from corpus_assets.stage import Files, Step
+from corpus_assets.workers import Workers
+from corpus_assets.workspace.outputs import Node, Output
+
+# Enough to keep the workers fed between one source's last chunk and the next one's first.
+_STEPS_AT_ONCE = 3
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How to run. None of it but `limit` and a moved branch affects the result."""
+
+    workers: int | None = None
+    scheduler: str | None = None
+    limit: int | None = None
+    afresh: tuple[str, ...] = ()
+    """Slugs of the only sources to read, whether or not they are current."""
+
+
+class Finished(NamedTuple):
+    node: Node
+    output: Output
+    made: bool
+    """False if the output was found to be current."""
+
+
+class CheckFailed(UserError):
+    def __init__(self, node: Node, output: Output) -> None:
+        failure = output.failures[0]
+        super().__init__(
+            f"The check {failure.check} failed for {node}, so nothing new is released.\n"
+            f"{failure.message}"
+        )
+
+
+class Run:
+    """One visit to a workspace, with its lock and its workers."""
+
+    def __init__(self, recipe: Recipe, data: Path, progress: Progress, options: RunOptions) -> None:
+        self.plan = Plan(recipe, data, progress, options.limit)
+        self._afresh = options.afresh
+        self._workers = Workers(options.workers, options.scheduler, timing=bool(options.limit))
+        self._files: dict[Node, Files] = {}
+        self._fetching = threading.Lock()
+
+    def update(self) -> Generator[Finished]:
+        """Bring everything up to date. An output that fails a check is yielded, then raised."""
+        plan = self.plan
+        with self._session():
+            plan.workspace.keep_only(plan.nodes)
+            states = plan.states()
+            nodes = self._within_reach({node for node in states if states[node].is_current})
+            self._fetch([n for n in nodes if states[n].kind != "waiting"])
+            yield from self._in_order(nodes)
+            if not plan.recipe.export:
+                plan.workspace.withdraw("export")
+            if self._afresh:
+                plan.require_current(plan.nodes, "The release also needs the other sources.")
+
+    def make(self, node: Node) -> Generator[Finished]:
+        """Make one output, refusing unless everything before it is current."""
+        plan = self.plan
+        with self._session():
+            plan.require_current(plan.upstream(node), f"{node} can't be built yet.")
+            if not plan.state(node).is_current or self._is_afresh(node):
+                self._fetch([node])
+            yield from self._in_order([node])
+            if node.stage == "release":
+                plan.workspace.keep_only(plan.nodes)
+
+    @contextmanager
+    def _session(self) -> Iterator[None]:
+        workspace, progress = self.plan.workspace, self.plan.progress
+        with (
+            disk_errors(workspace.data),
+            workspace.locked(lambda: progress.note(f"Waiting for a run in {workspace.data}.")),
+        ):
+            try:
+                yield
+            finally:
+                self._workers.stop()
+
+    def _is_afresh(self, node: Node) -> bool:
+        return node.source in self._afresh and self.plan.stages[node].reads_source
+
+    def _within_reach(self, current: set[Node]) -> list[Node]:
+        """The outputs that may need making, less those that would read a source not asked for."""
+        plan = self.plan
+        nodes: dict[Node, None] = {}
+        out_of_reach: set[Node] = set()
+        for node, stage in plan.stages.items():
+            unasked = self._afresh and stage.reads_source and not self._is_afresh(node)
+            if (unasked and node not in current) or out_of_reach.intersection(plan.parents[node]):
+                out_of_reach.add(node)
+            elif (
+                node not in current
+                or self._is_afresh(node)
+                or any(parent in nodes for parent in plan.parents[node])
+            ):
+                nodes[node] = None
+        return list(nodes)
+
+    def _fetch(self, nodes: list[Node]) -> None:
+        """Get and look at the outside files, so that their faults show before the long work."""
+        plan = self.plan
+        wanted = {
+            (source.name if node.stage == "source" and source else label, repr(location)): (
+                location,
+                keep,
+            )
+            for node in nodes
+            for source in [plan.sources[node]]
+            for label, (location, keep) in plan.wanted(node).items()
+        }
+        plan.inputs.preflight([(label, *place) for (label, _), place in wanted.items()])
+        # The sources are last because they are the long downloads.
+        for node in sorted(nodes, key=lambda node: node.stage == "source"):
+            plan.stages[node].validate(plan.recipe, plan.sources[node], self._files_of(node))
+        self._workers.expect(
+            sum(
+                file.size
+                for node in nodes
+                if node.stage == "source"
+                for file in self._files[node]["files"]
+            )
+        )
+
+    def _files_of(self, node: Node) -> Files:
+        plan = self.plan
+        with self._fetching:
+            if node not in self._files:
+                self._files[node] = {
+                    label: plan.inputs.fetch(
+                        location,
+                        keep,
+                        refresh=self._is_afresh(node),
+                        first_only=plan.first_only(node),
+                    )
+                    for label, (location, keep) in plan.wanted(node).items()
+                }
+            return self._files[node]
+
+    def _in_order(self, nodes: list[Node]) -> Iterator[Finished]:
+        """Make each output as soon as those that it reads are made, a few at a time."""
+        unfinished, unstarted = set(nodes), list(nodes)
+        running: set[Future[Finished]] = set()
+        with ThreadPoolExecutor(_STEPS_AT_ONCE) as threads:
+            try:
+                while unfinished:
+                    ready = [n for n in unstarted if unfinished.isdisjoint(self.plan.parents[n])]
+                    for node in ready:
+                        unstarted.remove(node)
+                        running.add(threads.submit(self._make_if_stale, node))
+                    done, running = wait(running, 0.5, FIRST_COMPLETED)
+                    for future in done:
+                        finished = future.result()
+                        yield finished
+                        if finished.output.failures:
+                            raise CheckFailed(finished.node, finished.output)
+                        unfinished.remove(finished.node)
+            finally:
+                self._workers.stop()
+                threads.shutdown(cancel_futures=True)
+
+    def _make_if_stale(self, node: Node) -> Finished:
+        plan, stage = self.plan, self.plan.stages[node]
+        stored = plan.workspace.output(node)
+        if stored and not self._is_afresh(node) and plan.state(node).is_current:
+            return Finished(node, stored, made=False)
+        started = time.perf_counter()
+        files = self._files_of(node)
+        step = Step(
+            node,
+            plan.recipe,
+            plan.workspace,
+            self._workers,
+            plan.progress,
+            files | self._source_files(node),
+            stage.version,
+            plan.upstream(node),
+            plan.limit,
+            self._is_afresh(node),
+        )
+        result = stage.run(step)
+        judged = {verdict.check for verdict in result.verdicts}
+        assert judged == {check.name for check in stage.checks(plan.recipe)}, node
+        spent = [seconds for seconds in step.task_seconds if seconds is not None]
+        output = Output(
+            **msgspec.structs.asdict(result),
+            inputs=plan.all_inputs(node, files),
+            pins=pinned(files),
+            version=result.fingerprint(),
+            seconds=time.perf_counter() - started,
+            task_seconds=sum(spent),
+            tasks_run=len(spent),
+            tasks_reused=len(step.task_seconds) - len(spent),
+        )
+        self._require_unchanged(node)
+        plan.workspace.save(node, output)
+        if output.seconds >= 1:
+            plan.progress.note(_accomplished(node, output))
+        return Finished(node, output, made=True)
+
+    def _source_files(self, node: Node) -> Files:
+        if self.plan.stages[node].reads_source:
+            return self._files_of(Node("source", node.source))
+        return {}
+
+    def _require_unchanged(self, node: Node) -> None:
+        """A file edited while it was read leaves parts that don't match their keys."""
+        plan, source = self.plan, Node("source", node.source)
+        if plan.stages[node].reads_source and isinstance(plan.known_files(source), str):
+            plan.workspace.discard(node)
+            raise UserError(f"The files of {source} changed while being read. Build again.")
+
+
+def _accomplished(node: Node, output: Output) -> str:
+    line = f"{node} took {output.seconds:,.1f} s"
+    if "text_bytes" in output.summary and not output.tasks_reused:
+        return f"{line}, {output.summary['text_bytes'] / 1e6 / output.seconds:,.0f} MB/s"
+    return f"{line}, reusing {output.tasks_reused:,} parts" if output.tasks_reused else line
+
+
+@contextmanager
+def disk_errors(data: Path) -> Iterator[None]:
+    """Turn the system's refusals to write into advice."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise UserError(
+                f"There is no room left in {data}. Free some, or pass another --data, and build "
+                "again: the last release is whole and finished chunks are kept."
+            ) from None
+        if error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST):
+            raise UserError(
+                f"{error.filename or data}: {error.strerror}. Fix that path or pass another --data."
+            ) from None
+        raise

@@ -1,0 +1,1 @@
+"""From input files to documents with one schema and stable ids."""

@@ -1,0 +1,99 @@
+"""Token ids of texts: no BOS, truncation or padding, whatever the tokenizer's file says."""
+
+import json
+from collections.abc import Callable
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from corpus_assets.text.buffers import Offsets, string_buffers
+
+# Whatever tells pre-tokenizers and normalizers apart: case, marks, digits, spaces, scripts.
+_PROBES = [
+    "Καλημέρα, ΚΌΣΜΕ! Ἐν ἀρχῇ ἦν ὁ λόγος· ε\u0301να 2024 1234567 3,14 ½ ﬁ ①.\n\nΤο 1ο ΦΕΚ Α’/99",
+    " Добрий день, п'ять їжаків — м’яч.\r\n\tI'LL say it's camelCase_snake x2y HTTP/2 a@b.c",
+    "  two  spaces   \n \n\n/ ...!!! (a)[b] \u00a0\u0085\u3000\u200b 漢字かな 👩‍🔬 \x00 end ",
+    "word",
+    " ",
+    "",
+]
+_ADDED_TOKENS_PROBED = 2000
+# gigatoken remembers every word that it has met, so it is loaded anew after this much text.
+_BYTES_BETWEEN_RELOADS = 1_000_000_000
+
+
+class TokenIds(NamedTuple):
+    """Text i has the tokens ids[offsets[i]:offsets[i + 1]]."""
+
+    ids: npt.NDArray[np.uint32]
+    offsets: Offsets
+
+
+Encode = Callable[[pa.Array], TokenIds]
+
+
+class PlainEncoder:
+    """The `tokenizers` library, which defines the right result and knows every kind of model."""
+
+    def __init__(self, definition: str) -> None:
+        from tokenizers import Tokenizer
+
+        settings = json.loads(definition) | {"truncation": None, "padding": None}
+        if settings["model"].get("dropout"):
+            settings["model"]["dropout"] = None
+        tokenizer: Any = Tokenizer.from_str(json.dumps(settings))
+        # Version 1 encodes only when compiled; transformers keeps some users on 0.23.
+        self.tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+    def __call__(self, texts: pa.Array) -> TokenIds:
+        encodings = self.tokenizer.encode_batch(texts.to_pylist(), add_special_tokens=False)
+        offsets = np.cumsum([0, *map(len, encodings)], dtype=np.int64)
+        ids = chain.from_iterable(encoding.ids for encoding in encodings)
+        return TokenIds(np.fromiter(ids, np.uint32, offsets[-1]), offsets)
+
+
+class FastEncoder:
+    """gigatoken, which reads Arrow's buffers in place and knows the common kinds of BPE."""
+
+    def __init__(self, definition: str) -> None:
+        self._definition = definition
+        self._load()
+
+    def _load(self) -> None:
+        import gigatoken
+
+        self._backend = gigatoken.Tokenizer.from_json(self._definition).backend
+        self._bytes_encoded = 0
+
+    def __call__(self, texts: pa.Array) -> TokenIds:
+        import awkward as ak
+
+        if self._bytes_encoded > _BYTES_BETWEEN_RELOADS:
+            self._load()
+        data, offsets = string_buffers(texts)
+        self._bytes_encoded += offsets[-1] - offsets[0]
+        content = ak.contents.NumpyArray(
+            data[offsets[0] : offsets[-1]], parameters={"__array__": "byte"}
+        )
+        strings = ak.contents.ListOffsetArray(
+            ak.index.Index64(offsets - offsets[0]), content, parameters={"__array__": "bytestring"}
+        )
+        encoded = self._backend.encode_batch(ak.Array(strings), parallel=False).layout
+        return TokenIds(np.asarray(encoded.content.data), np.asarray(encoded.offsets.data))
+
+
+def fast_encoder_agrees(definition: str) -> bool:
+    """Whether gigatoken may stand in: it ignores some settings of a tokenizer without a word."""
+    plain = PlainEncoder(definition)
+    added = [token["content"] for token in json.loads(definition).get("added_tokens") or []]
+    in_context = [f"a{token}b  {token}  c{token}" for token in added[:_ADDED_TOKENS_PROBED]]
+    probes = pa.array([*_PROBES, *in_context], pa.large_string())
+    try:
+        fast = FastEncoder(definition)(probes)
+    except (RuntimeError, ValueError):
+        return False
+    right = plain(probes)
+    return np.array_equal(fast.ids, right.ids) and np.array_equal(fast.offsets, right.offsets)

@@ -1,0 +1,181 @@
+"""Words, as deduplication and decontamination compare them.
+
+A word is a maximal run of letters, marks and numbers, after NFC and full case folding.
+"""
+
+import unicodedata
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+import pyarrow as pa
+
+from corpus_assets.text.buffers import (
+    Bytes,
+    Hashes,
+    Offsets,
+    decode,
+    inlined,
+    kernel,
+    large_strings,
+    string_buffers,
+)
+
+MODIFIER_APOSTROPHE = "\u02bc"
+
+# An entry of the fold table holds up to three folded code points, 0 standing for a separator.
+_BITS = np.uint64(20)
+_ONE_POINT = np.uint64((1 << 20) - 1)
+_MAY_COMPOSE = np.uint64(1 << 62)
+_EXPANDS = np.uint64(1 << 61)
+_LAST_PLANE_WITH_CASE = 0x20000
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_SEED = np.uint64(0x243F6A8885A308D3)
+
+
+class Words(NamedTuple):
+    """Text i has the words hashes[offsets[i]:offsets[i + 1]]."""
+
+    hashes: Hashes
+    offsets: Offsets
+
+
+def _word_characters(points: npt.NDArray[np.uint32]) -> npt.NDArray[np.bool_]:
+    categories = "".join(map(unicodedata.category, _as_text(points)))
+    return np.isin(np.frombuffer(categories.encode(), "S1")[::2], (b"L", b"M", b"N"))
+
+
+def _as_text(points: npt.NDArray[np.uint32]) -> str:
+    return points.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+
+
+@cache
+def fold_table() -> Hashes:
+    """What each code point adds to a word, and whether NFC may join it to its neighbour."""
+    table = np.zeros(0x110000, np.uint64)
+    # Past these, Unicode has only private use and unassigned code points.
+    points = np.concatenate([np.arange(0x34000), np.arange(0xE0000, 0xE0200)]).astype(np.uint32)
+    table[points] = np.where(_word_characters(points), points, 0)
+    table[ord(MODIFIER_APOSTROPHE)] = 0
+    plain = table.copy()
+    composing: set[int] = set()
+    for start in (*range(0, _LAST_PLANE_WITH_CASE, 64), *range(0x2F800, 0x2FA40, 64)):
+        block = _as_text(np.arange(start, start + 64, dtype=np.uint32))
+        composing.update(start + i for i, c in enumerate(map(unicodedata.combining, block)) if c)
+        if block.casefold() == block and unicodedata.is_normalized("NFD", block):
+            continue
+        for character in block:
+            composed = unicodedata.normalize("NFC", character)
+            decomposed = unicodedata.normalize("NFD", character)
+            if len(composed) > 1 or unicodedata.combining(decomposed[0]):
+                composing.add(ord(character))
+            composing.update(map(ord, decomposed[1:]))
+            folded = [int(plain[ord(point)]) for point in composed.casefold()[:3]]
+            entry = sum(point << 20 * place for place, point in enumerate(folded))
+            table[ord(character)] = entry | (int(_EXPANDS) if len(folded) > 1 else 0)
+    table[sorted(composing)] |= _MAY_COMPOSE
+    return table
+
+
+@inlined
+def mix(value: Any) -> Any:
+    """MurmurHash3's 64-bit finalizer."""
+    value = (value ^ (value >> np.uint64(33))) * np.uint64(0xFF51AFD7ED558CCD)
+    value = (value ^ (value >> np.uint64(33))) * np.uint64(0xC4CEB9FE1A85EC53)
+    return value ^ (value >> np.uint64(33))
+
+
+@inlined
+def _absorb(state: Any, point: Any) -> Any:
+    state = (state ^ point) * _ODD
+    return state << np.uint64(29) | state >> np.uint64(35)
+
+
+@kernel
+def _hash_words(
+    data: Bytes, offsets: Offsets, table: Hashes, hashes: Hashes, ends: Offsets
+) -> npt.NDArray[np.bool_]:
+    """Hash each text's folded words, and flag the texts that NFC may change."""
+    may_compose = np.zeros(len(offsets) - 1, np.bool_)
+    count = np.uint64(0)
+    for text in range(len(offsets) - 1):
+        at, end = offsets[text], offsets[text + 1]
+        state, inside, flags = _SEED, False, np.uint64(0)
+        while at < end:
+            point, width = decode(data, at)
+            at += width
+            entry = table[np.uint64(point)]
+            if entry > _ONE_POINT:
+                flags |= entry
+                # All but the last of the folded code points; the common path takes that one.
+                entry &= _EXPANDS - np.uint64(1)
+                while entry > _ONE_POINT:
+                    if entry & _ONE_POINT:
+                        state, inside = _absorb(state, entry & _ONE_POINT), True
+                    elif inside:
+                        hashes[count] = state
+                        count += np.uint64(1)
+                        state, inside = _SEED, False
+                    entry >>= _BITS
+            # No branch on where a word ends, which the processor could not predict.
+            hashes[count] = state
+            count += np.uint64(inside & (entry == 0))
+            inside = entry != 0
+            state = _absorb(state, entry) if inside else _SEED
+        hashes[count] = state
+        count += np.uint64(inside)
+        ends[text + 1] = count
+        may_compose[text] = flags & _MAY_COMPOSE != 0
+    for word in range(np.int64(count)):
+        hashes[word] = mix(hashes[word])
+    return may_compose
+
+
+def _words_as_written(texts: pa.Array) -> tuple[Words, npt.NDArray[np.bool_]]:
+    data, offsets = string_buffers(texts)
+    # A word and its separator take two bytes at least. Untouched pages cost nothing.
+    hashes = np.empty((offsets[-1] - offsets[0]) // 2 + len(offsets) + 1, np.uint64)
+    ends = np.zeros(len(offsets), np.int64)
+    may_compose = _hash_words(data, offsets, fold_table(), hashes, ends)
+    return Words(hashes[: ends[-1]], ends), may_compose
+
+
+@kernel
+def _splice(
+    hashes: Hashes, offsets: Offsets, redone: Any, new_hashes: Hashes, new_offsets: Offsets
+) -> tuple[Hashes, Offsets]:
+    """Replace the words of the flagged texts."""
+    merged = np.empty(len(hashes) + len(new_hashes), np.uint64)
+    ends = np.zeros(len(offsets), np.int64)
+    replaced = 0
+    for text in range(len(redone)):
+        if redone[text]:
+            words = new_hashes[new_offsets[replaced] : new_offsets[replaced + 1]]
+            replaced += 1
+        else:
+            words = hashes[offsets[text] : offsets[text + 1]]
+        for word in range(len(words)):
+            merged[ends[text] + word] = words[word]
+        ends[text + 1] = ends[text] + len(words)
+    return merged[: ends[-1]], ends
+
+
+def word_hashes(texts: pa.Array | pa.ChunkedArray) -> Words:
+    """A 64-bit hash of every word. A null has no words."""
+    texts = large_strings(texts)
+    words, may_compose = _words_as_written(texts)
+    if not may_compose.any():
+        return words
+    composed = pl.Series(texts.filter(may_compose)).str.normalize("NFC")
+    again, _ = _words_as_written(composed.to_arrow(compat_level=pl.CompatLevel.oldest()))
+    return Words(*_splice(*words, may_compose, *again))
+
+
+def words_of(text: str) -> list[str]:
+    """The words of one text as strings, for showing to people."""
+    folded = unicodedata.normalize("NFC", text).casefold()
+    points = np.frombuffer(folded.encode("utf-32-le"), "<u4")
+    inside = fold_table()[points] & _ONE_POINT != 0
+    return [word for word in _as_text(np.where(inside, points, 0x20)).split(" ") if word]

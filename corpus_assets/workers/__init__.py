@@ -1,0 +1,5 @@
+"""Runs chunk tasks: in this process, on local workers, or on a Dask cluster."""
+
+from corpus_assets.workers.tasks import Stopped, Task, Workers
+
+__all__ = ["Stopped", "Task", "Workers"]

@@ -1,0 +1,109 @@
+"""The executors behind `Workers`. A worker imports this first, so it imports nothing heavy."""
+
+import ctypes
+import multiprocessing
+import os
+import platform
+import signal
+import threading
+import time
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing.connection import Connection, wait
+
+from corpus_assets.errors import UserError
+
+_THREAD_VARIABLES = (
+    "POLARS_MAX_THREADS",
+    "RAYON_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+)
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def reuse_freed_memory() -> None:
+    """Have glibc keep chunk-sized blocks: touching fresh pages costs more than most kernels."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+class Pool:
+    """One thread of this process, for work too small to repay starting workers."""
+
+    def __init__(self) -> None:
+        self.executor: Executor = ThreadPoolExecutor(1)
+
+    def cores(self) -> int:
+        return 1
+
+    def close(self) -> None:
+        self.executor.shutdown(cancel_futures=True)
+
+
+class ProcessPool(Pool):
+    """Single-threaded processes that end as soon as this one closes them or dies."""
+
+    def __init__(self, size: int) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._size = size
+        self._watched, self._lifeline = context.Pipe(duplex=False)
+        self.executor = ProcessPoolExecutor(size, context, _start_worker, (self._watched,))
+
+    def cores(self) -> int:
+        return self._size
+
+    def close(self) -> None:
+        self._lifeline.close()
+        self.executor.shutdown()
+        self._watched.close()
+
+
+def _start_worker(lifeline: Connection) -> None:
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    # Ctrl-C reaches the whole process group; the parent alone decides what follows.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    reuse_freed_memory()
+
+    def end_with_parent() -> None:
+        wait([lifeline])
+        os._exit(0)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+class ClusterPool(Pool):
+    """The workers of a Dask scheduler, which share this machine's file system."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise UserError(
+                'A scheduler needs the cluster extra: pip install ".[cluster]" in the checkout.'
+            ) from None
+        try:
+            self._client = Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError):
+            raise UserError(
+                f"No Dask scheduler answers at {address}. Start one, or check the address."
+            ) from None
+        self.executor = self._client.get_executor(pure=False)
+        self._cores, self._counted_at = 1, -float("inf")
+
+    def cores(self) -> int:
+        # Workers join as the batch system grants them.
+        if time.monotonic() - self._counted_at > 2:
+            self._cores = max(1, sum(self._client.nthreads().values()))
+            self._counted_at = time.monotonic()
+        return self._cores
+
+    def close(self) -> None:
+        self._client.close()

@@ -1,0 +1,189 @@
+"""Tasks, and the queue that keeps a bounded number of them in flight."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future, wait
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from corpus_assets.errors import UserError
+from corpus_assets.workers.pools import ClusterPool, Pool, ProcessPool, available_cores
+from corpus_assets.workspace.parts import Slot
+
+# Starting workers takes about as long as this much text does.
+_BYTES_WORTH_WORKERS = 8_000_000
+_ATTEMPTS = 3
+
+
+class Stopped(Exception):
+    """The run is ending, because of an interruption or an error elsewhere."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A call of a module-level function with picklable arguments.
+
+    A task with a slot gets it as its first argument and returns the part that it wrote there.
+    It is skipped if that part is already finished.
+    """
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    size: int
+    """About how many bytes it works through, or as many as would take as long."""
+    slot: Slot | None = None
+    progress: int | None = None
+    """Its share of the progress bar, if that is not its size."""
+
+    @property
+    def share(self) -> int:
+        return self.size if self.progress is None else self.progress
+
+    def __call__(self) -> tuple[Any, float]:
+        started = time.perf_counter()
+        value = self.function(*([self.slot] if self.slot else []), *self.arguments)
+        return value, time.perf_counter() - started
+
+
+class Outcome(NamedTuple):
+    value: Any
+    share: int
+    seconds: float | None
+    """None if a finished part was reused."""
+
+
+@dataclass
+class _Flight:
+    future: Future[tuple[Any, float | None]]
+    share: int
+    task: Task | None = None
+    pool: Pool | None = None
+
+
+class Workers:
+    """Shared by all the stages of a run, from any thread. Nothing starts until it is needed."""
+
+    def __init__(
+        self, count: int | None = None, scheduler: str | None = None, *, timing: bool = False
+    ) -> None:
+        self.count = count or available_cores()
+        self._scheduler = scheduler
+        self._timing = timing
+        self._warm: set[Callable[..., Any]] = set()
+        self._inline = Pool()
+        self._pool: Pool | None = None
+        self._bytes_seen = 0
+        self._in_flight = 0
+        self._stopped = False
+        self._changed = threading.Condition()
+
+    def expect(self, size: int) -> None:
+        """Count coming work, and start the workers once it is worth it."""
+        with self._changed:
+            self._bytes_seen += size
+            if self._pool or self._stopped:
+                return
+            if self._scheduler:
+                self._pool = ClusterPool(self._scheduler)
+            elif self._bytes_seen >= _BYTES_WORTH_WORKERS and not self._timing:
+                self._pool = ProcessPool(self.count)
+
+    def cores(self) -> int:
+        return self._pool.cores() if self._pool else self.count
+
+    def map(self, tasks: Iterable[Task], *, reuse: bool = True) -> Iterator[Outcome]:
+        """Run the tasks, drawing them only as there is room, and yield outcomes in order."""
+        flights: deque[_Flight] = deque()
+        by_slot: dict[Slot, _Flight] = {}
+        try:
+            for task in tasks:
+                self.raise_if_stopped()
+                # Equal chunks have one slot, which must be written only once.
+                flight = by_slot.get(task.slot) if task.slot else None
+                flight = flight or (self._reused(task) if reuse else self._launch(task))
+                flights.append(flight)
+                if task.slot:
+                    by_slot[task.slot] = flight
+                while flights and flights[0].future.done():
+                    yield self._land(flights.popleft())
+            while flights:
+                yield self._land(flights.popleft())
+        finally:
+            for flight in flights:
+                flight.future.cancel()
+
+    def raise_if_stopped(self) -> None:
+        if self._stopped:
+            raise Stopped
+
+    def stop(self) -> None:
+        """End the workers now. Every write is atomic, so nothing is left half done."""
+        with self._changed:
+            self._stopped = True
+            pool, self._pool = self._pool, None
+            self._changed.notify_all()
+        if pool:
+            pool.close()
+        self._inline.close()
+
+    def _reused(self, task: Task) -> _Flight:
+        part = task.slot.finished() if task.slot else None
+        if part is None:
+            return self._launch(task)
+        future: Future[tuple[Any, float | None]] = Future()
+        future.set_result((part, None))
+        return _Flight(future, task.share)
+
+    def _launch(self, task: Task) -> _Flight:
+        self.expect(task.size)
+        if self._timing and task.function not in self._warm:
+            # A first call loads code and tables, which a trial must not scale up.
+            self._warm.add(task.function)
+            self._inline.executor.submit(task).result()
+        with self._changed:
+            self._changed.wait_for(lambda: self._stopped or self._in_flight < 2 * self.cores())
+            self.raise_if_stopped()
+            pool = self._pool or self._inline
+            future: Future[tuple[Any, float | None]]
+            try:
+                future = pool.executor.submit(task)
+            except BrokenExecutor as error:
+                future = Future()
+                future.set_exception(error)
+            self._in_flight += 1
+        flight = _Flight(future, task.share, task, pool)
+        future.add_done_callback(lambda _: self._make_room(flight))
+        return flight
+
+    def _make_room(self, flight: _Flight) -> None:
+        if not flight.future.cancelled() and flight.future.exception() is None:
+            flight.task = None  # It may hold a chunk's bytes.
+        with self._changed:
+            self._in_flight -= 1
+            self._changed.notify_all()
+
+    def _land(self, flight: _Flight) -> Outcome:
+        for attempt in range(1, _ATTEMPTS + 1):
+            while not wait([flight.future], timeout=0.2).done:
+                self.raise_if_stopped()
+            self.raise_if_stopped()
+            if not isinstance(flight.future.exception(), BrokenExecutor):
+                value, seconds = flight.future.result()
+                return Outcome(value, flight.share, seconds)
+            if attempt < _ATTEMPTS and flight.task and flight.pool:
+                self._discard(flight.pool)
+                again = self._launch(flight.task)
+                flight.future, flight.pool = again.future, again.pool
+        raise UserError(
+            f"A worker died {_ATTEMPTS} times on the same chunk, most likely for lack of memory. "
+            "Run again with fewer --workers; finished chunks are kept."
+        )
+
+    def _discard(self, broken: Pool) -> None:
+        with self._changed:
+            if self._pool is not broken:
+                return
+            self._pool = None
+        broken.close()
