@@ -3,6 +3,7 @@
 from corpus_assets.dedup.clusters import DedupClusters
 from corpus_assets.dedup.fingerprints import Fingerprints
 from corpus_assets.dedup.matches import DuplicateMatches
+from corpus_assets.quality.stages import QUALITY_STAGES
 from corpus_assets.release.anonymize import AnonymizedRelease
 from corpus_assets.release.assemble import Release
 from corpus_assets.release.token_counts import TokenCounts
@@ -16,6 +17,7 @@ STAGES: tuple[Stage, ...] = (
     Fingerprints(),
     DuplicateMatches(),
     DedupClusters(),
+    *QUALITY_STAGES,
     AnonymizedRelease(),
     TokenCounts(),
     Release(),

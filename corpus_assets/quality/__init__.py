@@ -1,0 +1,1 @@
+"""Classifier scores, CDF binning and max ensembling."""
