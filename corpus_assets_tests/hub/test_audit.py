@@ -77,7 +77,7 @@ def test_the_command_reports_the_rest_when_one_is_closed(hub, recipe, monkeypatc
     monkeypatch.delenv("HF_TOKEN")
     with pytest.raises(UserError, match="incomplete"):
         audit_command(recipe)
-    _, fresh, closed, total = capsys.readouterr().out.splitlines()
+    *_, fresh, closed, total = capsys.readouterr().out.splitlines()
     assert fresh.split() == ["lab/fresh", "new", "created", "2026-06-01", "no"]
     assert "not readable" in closed and "accept its terms" in closed
     assert total == "1 new, 1 not readable."
