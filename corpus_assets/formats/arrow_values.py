@@ -19,7 +19,8 @@ _BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 def rows_of_table(table: pa.Table, reading: Reading) -> tuple[Rows, dict[int, str]]:
     """A table's rows, and the problems of those that have any."""
-    columns, problems = [], {}
+    columns = []
+    problems: dict[int, str] = {}
     for name, values in zip(table.column_names, table.columns, strict=True):
         if types.is_dictionary(values.type):
             values = values.cast(values.type.value_type)

@@ -1,6 +1,7 @@
 """CSV and TSV. A scan finds where records end and which are whole; Arrow parses those."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -61,13 +62,13 @@ def _records(data: Bytes, layout: Layout, is_last: bool = True) -> tuple[Offsets
     data.flags.writeable = False
     quote = QUOTE if layout.quoting else -1
     records = np.empty((np.count_nonzero(data <= RETURN) + 1, 4), np.int64)
-    count, end, lines = _scan(data, ord(layout.delimiter), quote, is_last, records)
+    count, end, lines = _scan(data, ord(layout.delimiter), quote, layout.padded, is_last, records)
     return records[:count], end, lines
 
 
 @kernel
 def _scan(
-    data: Bytes, delimiter: int, quote: int, is_last: bool, records: Offsets
+    data: Bytes, delimiter: int, quote: int, padded: bool, is_last: bool, records: Offsets
 ) -> tuple[int, int, int]:
     """Note each whole record's start, end, cells and line, leaving out those with empty cells only.
 
@@ -77,6 +78,8 @@ def _scan(
     count = start = first_line = line = at = 0
     cells, filled, fault = 1, False, 0
     while start < size:
+        while padded and at < size and data[at] == SPACE:
+            at += 1
         quoted = at < size and data[at] == quote
         if quoted:
             at += 1
@@ -113,7 +116,7 @@ def _scan(
     return count, start, first_line
 
 
-def parse(pieces: Sequence[Piece], reading: Reading) -> Batch:
+def parse(pieces: Sequence[Piece], reading: Reading, unused: Collection[str]) -> Batch:
     layout: Layout = pieces[0].layout
     width = len(layout.names)
     problems: dict[int, str] = {}
@@ -147,6 +150,8 @@ def _table(data: Bytes, records: Offsets, layout: Layout) -> pa.Table:
         spans = records[:, :LINE].tolist()
         parts = [content[start:end] if cells == width else empty for start, end, cells in spans]
         content = memoryview(b"".join(parts))
+    if layout.padded:
+        content = memoryview(_unpadded(content, layout))
     names = [str(index) for index in range(width)]
     return pyarrow.csv.read_csv(
         pa.BufferReader(pa.py_buffer(content)),
@@ -156,6 +161,13 @@ def _table(data: Bytes, records: Offsets, layout: Layout) -> pa.Table:
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_binary())),
     )
+
+
+def _unpadded(content: memoryview, layout: Layout) -> bytes:
+    """Arrow has no setting for spaces before a cell, so they are taken out first."""
+    ends = re.escape(layout.delimiter) + r"\r\n"
+    quoted = r'(?:"(?:[^"]++|"")*+")?' if layout.quoting else ""
+    return re.sub(f" *+({quoted}[^{ends}]*+)".encode(), rb"\1", content)
 
 
 def _explain(cells: int, layout: Layout) -> str:

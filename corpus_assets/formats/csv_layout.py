@@ -25,6 +25,8 @@ class Layout:
     delimiter: str
     quoting: bool
     names: tuple[str, ...]
+    padded: bool
+    """Whether a space follows each delimiter, as people type it, and is no part of the cell."""
 
 
 def find_layout(head: bytes, name: str, reading: Reading) -> tuple[Layout, int] | None:
@@ -52,8 +54,8 @@ def _header(
     lines: list[str], delimiter: str, reading: Reading
 ) -> tuple[tuple[bool, bool, float, int], Layout, int] | None:
     """How well a delimiter fits, the layout that it gives, and the lines that the header ends."""
-    quoting = csv.QUOTE_MINIMAL if reading.quoting else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
+    quote = '"' if reading.quoting else None
+    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
     filled = ((cells, reader.line_num) for cells in reader if any(map(str.strip, cells)))
     rows = list(islice(filled, _SAMPLE_ROWS))
     if not rows:
@@ -75,5 +77,6 @@ def _header(
         index = first_full
     cells, line = rows[index]
     fit = sum(len(other) == len(cells) for other, _ in rows[index:]) / len(rows[index:])
-    layout = Layout(delimiter, reading.quoting, tuple(cell.strip() for cell in cells))
+    padded = lines[line - 1].count(f"{delimiter} ") >= len(cells) - 1 > 0
+    layout = Layout(delimiter, reading.quoting, tuple(cell.strip() for cell in cells), padded)
     return (rank(index)[0], len(cells) > 1, fit, len(cells)), layout, line

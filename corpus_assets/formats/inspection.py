@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,43 +23,67 @@ if TYPE_CHECKING:
 
 SAMPLE_BYTES = 1 << 18
 # A JSON field can first appear anywhere; this is how far one is looked for.
-SEARCH_BYTES = 64_000_000
-SAMPLED_FILES = 16
+SEARCHED_BATCHES = 320
+SAMPLED_FILES = 64
 _LISTED_FIELDS = 40
 
 
 def inspect(files: Sequence["InputFile"], reading: Reading) -> None:
     """Refuse unknown formats, and fields that the recipe names but the files don't have."""
     files = data_files(files, reading)
-    missing = _named_fields(reading)
-    seen: dict[str, None] = {}
-    unreadable: UserError | None = None
-    searched = 0
+    search = _Search(reading, _named_fields(reading))
     step = -(-len(files) // SAMPLED_FILES) or 1
-    # Files spread over the whole source come first; the others are opened only to find a field.
-    for index in sorted(range(len(files)), key=lambda index: index % step > 0):
-        if index % step and (not missing or searched > SEARCH_BYTES):
-            break
-        with closing(samples(files[index], reading)) as sampled:
+    for file in files[::step]:
+        search.look_at(file)
+    for index, file in enumerate(files):
+        if index % step and search.missing and search.batches_left > 0:
+            search.look_at(file)
+    if search.unreadable and not search.seen:
+        raise UserError(f"{search.unreadable}\nNo other record at its start is readable either.")
+    if search.missing and search.seen:
+        raise _no_such_field(files[0].name, *next(iter(search.missing.items())), search.seen)
+
+
+@dataclass
+class _Search:
+    reading: Reading
+    missing: dict[str, str]
+    seen: dict[str, None] = field(default_factory=dict)
+    unreadable: str | None = None
+    batches_left: int = SEARCHED_BATCHES
+
+    def look_at(self, file: "InputFile") -> None:
+        """Read a file's start, and go on while a missing field may still turn up."""
+        text = self.reading.text_field
+        paths: dict[str, None] = {}
+        has_text, readable = False, 0
+        with closing(samples(file, self.reading)) as sampled:
             for batch in sampled:
-                require_text_column(batch, reading)
-                if batch.problems:
-                    error = batch.error(*min(batch.problems.items()))
-                    if reading.on_bad_record == "stop":
-                        raise error
-                    unreadable = unreadable or error
-                if len(batch.problems) < batch.rows.count:
-                    seen |= dict.fromkeys(field_paths(batch.rows, missing))
-                    missing = {p: key for p, key in missing.items() if not _has(batch.rows, p)}
-                searched += max(batch.pieces[0].size, SAMPLE_BYTES // 16)
-                has_header = READERS[batch.pieces[0].kind].has_header
-                if not missing or searched > SEARCH_BYTES or (has_header and seen):
+                self._check(batch)
+                rows = batch.rows
+                readable += rows.count - len(batch.problems)
+                has_text = has_text or _has(rows, text)
+                paths |= dict.fromkeys(field_paths(rows, self.missing))
+                self.missing = {p: key for p, key in self.missing.items() if not _has(rows, p)}
+                self.batches_left -= 1
+                heads = [path.partition(".")[0] for path in self.missing]
+                may_follow = (
+                    not READERS[batch.pieces[0].kind].has_header or rows.named(*heads).any()
+                )
+                if self.batches_left <= 0 or (has_text and not (heads and may_follow)):
                     break
-    if unreadable and not seen:
-        raise UserError(f"{str(unreadable).splitlines()[0]}\nNo record near it is readable either.")
-    if missing and seen:
-        path, key = next(iter(missing.items()))
-        raise _no_such_field(files[0].name, path, key, seen)
+        # One record may lack its text, but a whole file that does has other field names.
+        if readable > 1 and not has_text:
+            raise _no_such_field(file.name, text, "text", paths)
+        self.seen |= paths if readable else {}
+
+    def _check(self, batch: Batch) -> None:
+        require_text_column(batch, self.reading)
+        if batch.problems:
+            row, problem = min(batch.problems.items())
+            if self.reading.on_bad_record == "stop":
+                raise batch.error(row, problem)
+            self.unreadable = self.unreadable or f"{batch.place(row)}: {problem}."
 
 
 def samples(file: "InputFile", reading: Reading) -> Generator[Batch, None, None]:

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, BinaryIO
 
 import msgspec
@@ -84,7 +84,7 @@ def _lines(data: Bytes, is_last: bool = True) -> tuple[Indexes, Indexes]:
     return bounds, np.flatnonzero(filled)
 
 
-def parse(pieces: Sequence[Piece], reading: Reading) -> Batch:
+def parse(pieces: Sequence[Piece], reading: Reading, unused: Collection[str]) -> Batch:
     problems: dict[int, str] = {}
     objects: list[dict[str, Any]] = []
     for piece in pieces:
@@ -97,13 +97,14 @@ def parse(pieces: Sequence[Piece], reading: Reading) -> Batch:
             found = _line_by_line(data, problems, len(objects))
         objects += found
     try:
-        rows = Rows.of_objects(objects)
+        rows = Rows.of_objects(objects, unused)
     except pl.exceptions.PolarsError:
         # The decoder skips over values without checking their UTF-8.
         for index, record in enumerate(objects):
-            if not _is_utf8(b"".join(record.values())):
+            used = (value for name, value in record.items() if dotted.folded(name) not in unused)
+            if not _is_utf8(b"".join(used)):
                 objects[index], problems[index] = {}, NOT_UTF8
-        rows = Rows.of_objects(objects)
+        rows = Rows.of_objects(objects, unused)
     return Batch(pieces, rows, problems, _line_of)
 
 
@@ -124,10 +125,10 @@ def _decode(line: memoryview) -> dict[str, Any]:
     try:
         return OBJECT.decode(line)
     except msgspec.DecodeError as error:
-        # Python writes NaN, which is not JSON, and joined files have a BOM in the middle.
+        # Python writes NaN, joined files have a BOM within, and lines from a list keep a comma.
         try:
             record = json.loads(
-                str(line, "utf-8-sig"),
+                str(line, "utf-8-sig").rstrip().removesuffix(","),
                 parse_constant=lambda _: None,
                 parse_float=lambda digits: msgspec.Raw(digits.encode()),
             )

@@ -1,7 +1,8 @@
 """Parquet. Workers read ordinary row groups themselves; huge ones are streamed to them."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from corpus_assets.formats.arrow_values import rows_of_table
+from corpus_assets.formats.dotted import folded
 from corpus_assets.formats.members import Member
 from corpus_assets.formats.pieces import Piece
 from corpus_assets.formats.rows import Batch
@@ -37,7 +39,15 @@ def cut(member: Member, size: int) -> Iterator[Piece]:
             for content, rows, length in _parts(file, path, number, size, member):
                 end = stored * (row - 1 + rows) // metadata.num_rows
                 yield Piece(
-                    "parquet", member.name, sha256, length, content, rows, row, stored_end=end
+                    "parquet",
+                    member.name,
+                    sha256,
+                    length,
+                    content,
+                    rows,
+                    row,
+                    layout=sha256,
+                    stored_end=end,
                 )
                 row += rows
 
@@ -88,17 +98,22 @@ def _expanded_size(values: pa.Array) -> int:
     return pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0
 
 
-def parse(pieces: Sequence[Piece], reading: Reading) -> Batch:
-    with reporting_damage(pieces[0].file):
-        files: dict[Path, pq.ParquetFile] = {}
-        table = pa.concat_tables(map(partial(_table, files), pieces))
-    return Batch(pieces, *rows_of_table(table, reading))
+def parse(pieces: Sequence[Piece], reading: Reading, unused: Collection[str]) -> Batch:
+    tables = []
+    with reporting_damage(pieces[0].file), ExitStack() as stack:
+        opened = cache(lambda path: stack.enter_context(pq.ParquetFile(path, pre_buffer=False)))
+        for content in (piece.content for piece in pieces):
+            if isinstance(content, RowGroup):
+                file = opened(content.path)
+                names = _used(file.schema_arrow, unused)
+                tables.append(file.read_row_group(content.number, names, use_threads=False))
+            else:
+                table = pa.Table.from_batches([content])
+                tables.append(table.select(_used(table.schema, unused) or range(table.num_columns)))
+    return Batch(pieces, *rows_of_table(pa.concat_tables(tables), reading))
 
 
-def _table(files: dict[Path, pq.ParquetFile], piece: Piece) -> pa.Table:
-    if not isinstance(piece.content, RowGroup):
-        return pa.Table.from_batches([piece.content])
-    path, number = piece.content
-    if path not in files:
-        files[path] = pq.ParquetFile(path, pre_buffer=False)
-    return files[path].read_row_group(number, use_threads=False)
+def _used(schema: pa.Schema, unused: Collection[str]) -> list[str] | None:
+    """The columns to read; None is all of them, which also works when names repeat."""
+    names = [name for name in schema.names if folded(name) not in unused]
+    return names if len(set(names)) == len(names) < len(schema) else None

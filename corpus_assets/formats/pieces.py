@@ -30,7 +30,7 @@ class Piece:
     first_row: int = 1
     first_line: int | None = None
     layout: Any = None
-    """What a format needs beside the bytes, such as a table's header."""
+    """A table's header, or whatever else tells which pieces can be parsed together."""
     stored_end: int = 0
     """How far into the input file it ends, where the file's own position doesn't tell."""
 

@@ -1,6 +1,6 @@
 """The formats, each with a way to cut a file into pieces and a way to parse them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from corpus_assets.recipe.reading import Reading
 
 class Reader(NamedTuple):
     cut: Callable[[Member, int], Iterator[Piece]]
-    parse: Callable[[Sequence[Piece], Reading], Batch]
+    parse: Callable[[Sequence[Piece], Reading, Collection[str]], Batch]
     has_header: bool
 
 
@@ -25,8 +25,13 @@ READERS = {
 }
 
 
-def batches(pieces: Iterable[Piece], reading: Reading) -> Iterator[Batch]:
-    """Parse neighbours together where they can be, so that small files cost little."""
+def batches(
+    pieces: Iterable[Piece], reading: Reading, unused: Collection[str] = ()
+) -> Iterator[Batch]:
+    """Parse neighbours together where they can be, so that small files cost little.
+
+    A format may leave out the `unused` fields, whose names are folded.
+    """
     runs = groupby(pieces, lambda p: (p.kind, READERS[p.kind].has_header and (p.file, p.layout)))
     for (kind, _), run in runs:
-        yield READERS[kind].parse(list(run), reading)
+        yield READERS[kind].parse(list(run), reading, unused)

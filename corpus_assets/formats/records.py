@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from corpus_assets.errors import UserError
 from corpus_assets.formats import json_values as jv
 from corpus_assets.formats import limits, typed
 from corpus_assets.formats.dotted import folded
@@ -19,6 +18,8 @@ from corpus_assets.formats.pieces import Chunk
 from corpus_assets.formats.readers import batches
 from corpus_assets.formats.rows import Batch, Rows
 from corpus_assets.recipe.reading import ColumnType, JoinedId, Reading
+
+_STRING_COLUMNS = ("id", "text", "title", "author", "metadata", "file")
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,24 @@ class _Request:
 
     @property
     def schema(self) -> pl.Schema:
-        return pl.Schema(
-            {
-                **dict.fromkeys(("id", "text", "title", "author", "metadata", "file"), pl.String),
-                "bad": pl.Boolean,
-                **{f"column:{name}": typed.DTYPES[kind] for name, kind in self.columns.items()},
-                **{f"raw:{name}": pl.String for name in self.raw},
-            }
-        )
+        kinds: dict[str, ColumnType] = dict.fromkeys(_STRING_COLUMNS, "string")
+        kinds["bad"] = "bool"
+        kinds |= {f"column:{name}": kind for name, kind in self.columns.items()}
+        kinds |= {f"raw:{name}": "string" for name in self.raw}
+        return pl.Schema({name: typed.DTYPES[kind] for name, kind in kinds.items()})
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {"title": self.reading.title or "title", "author": self.reading.author or "author"}
+
+    @property
+    def unused(self) -> set[str]:
+        """The dropped fields that nothing else needs, which a parser may skip."""
+        reading = self.reading
+        paths = [reading.text_field, *reading.id_fields, *self.labels.values(), *reading.where]
+        paths += [*self.columns, *self.raw]
+        needed = {folded(name) for path in paths for name in (path, path.partition(".")[0])}
+        return set(map(folded, (*self.omit, *reading.drop))) - needed
 
     def masked(self, values: pl.Series, path: str) -> pl.Series:
         """A field's values, masked unless it is, or lies within, the id or a verbatim field."""
@@ -69,10 +80,11 @@ def read(
     """The columns id, text, title, author, metadata, file and bad, and those asked for.
 
     Each of `columns` gives a typed "column:" + name, and each of `raw` its JSON text as
-    "raw:" + name. Fields in `omit` stay out of the metadata. A bad record has only an id and a file.
+    "raw:" + name. Fields in `omit` stay out of the metadata.
+    A bad record has only an id and a file.
     """
     request = _Request(reading, columns, raw, omit, ip_exemptions)
-    frames = [_frame(batch, request) for batch in batches(chunk.pieces, reading)]
+    frames = [_frame(batch, request) for batch in batches(chunk.pieces, reading, request.unused)]
     table = pl.concat([request.schema.to_frame(), *frames]).rechunk().to_arrow()
     return Records(table, sum(piece.rows for piece in chunk.pieces) - table.num_rows)
 
@@ -112,8 +124,7 @@ def _frame(batch: Batch, request: _Request) -> pl.DataFrame:
 def _fields(rows: Rows, request: _Request) -> tuple[dict[str, pl.Series], dict[int, str]]:
     """The columns that come from the records' own fields, and what is wrong with any row."""
     reading = request.reading
-    text = reading.text_field
-    labels = {"title": reading.title or "title", "author": reading.author or "author"}
+    text, labels = reading.text_field, request.labels
     fields = {"id": _ids(rows, reading), "text": rows.text(text)}
     nested = jv.where(rows.is_nested(text)).tolist()
     problems = dict.fromkeys(nested, f"its {text!r} is a list or an object, not a string")

@@ -1,8 +1,8 @@
 """Parsed records in one shape for every format."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -35,19 +35,18 @@ class Rows:
     values: pl.Series
 
     @classmethod
-    def of_objects(cls, objects: Sequence[Mapping[str, Any]]) -> "Rows":
+    def of_objects(cls, objects: Sequence[dict[str, Any]], unused: Collection[str] = ()) -> "Rows":
         """From dicts of JSON buffers. Raises a Polars error if they are not UTF-8."""
         keys = pa.array(list(chain.from_iterable(objects)), pa.large_string()).dictionary_encode()
-        values = list(chain.from_iterable(map(dict.values, objects)))  # type: ignore[arg-type]
+        names, key = keys.dictionary.to_pylist(), keys.indices.to_numpy().astype(np.int64)
         counts = np.fromiter(map(len, objects), np.int64, len(objects))
-        return cls(
-            len(objects),
-            keys.dictionary.to_pylist(),
-            np.zeros(len(keys.dictionary), bool),
-            np.repeat(np.arange(len(objects)), counts),
-            keys.indices.to_numpy().astype(np.int64),
-            jv.from_buffers(values).cast(pl.String),
-        )
+        row = np.repeat(np.arange(len(objects)), counts)
+        values: Iterable[Any] = chain.from_iterable(map(dict.values, objects))
+        if unused:
+            used = np.array([dotted.folded(name) not in unused for name in names], bool)[key]
+            row, key, values = row[used], key[used], compress(values, used.tolist())
+        strings = jv.from_buffers(list(values)).cast(pl.String)
+        return cls(len(objects), names, np.zeros(len(names), bool), row, key, strings)
 
     @classmethod
     def of_columns(cls, count: int, columns: Sequence[tuple[str, pl.Series, bool]]) -> "Rows":

@@ -45,7 +45,7 @@ def pieces(
 ) -> Iterator[tuple[Piece, int]]:
     """One file's pieces, each with how much of the file has been read by then."""
     allowance = Allowance(file.name, file.size)
-    with file.path.open("rb") as stream:
+    with file.path.open("rb") as stream, reporting_damage(file.name):
         whole = Member(file.name, stream, reading, allowance, scratch, file.path, file.sha256)
         for member in members(whole):
             with reporting_damage(member.name):

@@ -18,7 +18,7 @@ from corpus_assets.formats.limits import Allowance, check_record_size
 from corpus_assets.text.buffers import Bytes
 
 BLOCK = 1 << 20
-ENCODING_REMEDY = 'set `encoding` to the one it has, such as "cp1253", "cp1251" or "utf-16"'
+ENCODING_REMEDY = 'set `encoding` (for init, --encoding), say to "cp1253", "cp1251" or "utf-16"'
 _DAMAGE = (
     OSError,
     EOFError,
@@ -42,6 +42,11 @@ def reporting_damage(name: str) -> Iterator[None]:
         # The system's own errors, a full disk among them, are not the file's fault.
         if getattr(error, "errno", None):
             raise
+        if "too much memory" in str(error):
+            raise UserError(
+                f"{name} was compressed with a window above the limit of 128 MB. "
+                "Unpack it with `zstd -d --long=31`, and compress it again without --long."
+            ) from None
         raise cut_short(name, str(error).partition("\n")[0][:120].rstrip(".")) from None
 
 
@@ -83,8 +88,10 @@ def joined(blocks: Iterable[Any], rest: BinaryIO | None = None) -> BinaryIO:
 
 def unpacked(stream: Any, codec: str | None, allowance: Allowance) -> BinaryIO:
     """Arrow's codecs read every frame or member, and refuse a stream that ends within one."""
+    if codec and not stream.peek(1):
+        raise EOFError("it is empty")
     if codec == "xz":
-        stream = lzma.LZMAFile(stream)
+        stream = lzma.LZMAFile(stream)  # noqa: SIM115 (the caller owns the file beneath)
     elif codec:
         stream = pa.CompressedInputStream(pa.PythonFile(stream, mode="r"), codec)
     return cast(BinaryIO, io.BufferedReader(_Metered(stream, allowance)))

@@ -1,7 +1,7 @@
 """Files that are one document each."""
 
 import codecs
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def cut(member: Member, size: int) -> Iterator[Piece]:
     yield Piece("text", member.name, hashed, len(content), content)
 
 
-def parse(pieces: Sequence[Piece], reading: Reading) -> Batch:
+def parse(pieces: Sequence[Piece], reading: Reading, unused: Collection[str]) -> Batch:
     contents = [_utf8(piece, reading.encoding) for piece in pieces]
     texts, invalid = jv.as_strings(jv.from_buffers(contents))
     # Whether a file was saved on Windows is no part of its text.
