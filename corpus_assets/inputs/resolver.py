@@ -344,5 +344,5 @@ def _file_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        place = error.filename or "An input file"
+        place = error.filename or "Reading or downloading an input"
         raise UserError(f"{place}: {error.strerror}. Put that right and build again.") from None

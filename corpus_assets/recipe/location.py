@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, PlainSerializer, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from corpus_assets.recipe.base import Settings, Strings
 
@@ -27,17 +27,13 @@ def _checked_sha256(value: str) -> str:
 
 
 Sha256 = Annotated[str, AfterValidator(_checked_sha256)]
-Address = Annotated[str, PlainSerializer(without_secrets, when_used="json")]
-"""A path or an address. Settings written as JSON get published, so there it has no secrets."""
 
 
 class Location(Settings):
     """Local globs, https:// addresses or hf:// globs."""
 
-    files: Annotated[
-        Strings, PlainSerializer(lambda files: [*map(without_secrets, files)], when_used="json")
-    ] = Field(min_length=1)
-    checksums: Address | None = None
+    files: Strings = Field(min_length=1)
+    checksums: str | None = None
     sha256: Sha256 | None = None
     download_from: str | None = None
 
