@@ -1,5 +1,7 @@
 """Every stage, each after those that it reads."""
 
+from corpus_assets.decontamination.benchmarks import BenchmarkIndex
+from corpus_assets.decontamination.decontaminated import Decontaminated
 from corpus_assets.dedup.clusters import DedupClusters
 from corpus_assets.dedup.fingerprints import Fingerprints
 from corpus_assets.dedup.matches import DuplicateMatches
@@ -17,6 +19,8 @@ STAGES: tuple[Stage, ...] = (
     Fingerprints(),
     DuplicateMatches(),
     DedupClusters(),
+    BenchmarkIndex(),
+    Decontaminated(),
     *QUALITY_STAGES,
     AnonymizedRelease(),
     TokenCounts(),

@@ -1,0 +1,1 @@
+"""Removing the documents that quote a benchmark."""
