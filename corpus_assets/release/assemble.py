@@ -1,9 +1,6 @@
 """The stage that puts the release together and switches to it."""
 
-import errno
 import hashlib
-import os
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +13,11 @@ from corpus_assets.release.figures import Figures
 from corpus_assets.release.manifest import published_settings, render_manifest
 from corpus_assets.release.removed import removed_files
 from corpus_assets.release.shards import shard_name
+from corpus_assets.report.page import render_report
 from corpus_assets.sources.documents import REMOVING_STAGES
 from corpus_assets.stage import Check, Stage, Step
+from corpus_assets.workspace.files import replacing
+from corpus_assets.workspace.files import link
 from corpus_assets.workspace.outputs import Output, Result
 from corpus_assets.workspace.parts import Part, describe
 from corpus_assets.workspace.store import Workspace
@@ -88,12 +88,17 @@ class Release(Stage):
         tokenizer = _tokenizer_pin(step)
         files["README.md"] = _write_text(step, render_card(step.recipe, figures, tokenizer))
         files["manifest.json"] = _write_text(step, render_manifest(step, files, result.verdicts))
+        report = render_report(step, figures, result.verdicts).encode()
 
         def fill(folder: Path) -> None:
             for name, part in files.items():
-                _link(workspace.path(part), folder / name)
+                link(workspace.path(part), folder / name)
 
-        workspace.switch("release", fill)
+        with replacing(workspace.report) as temporary:
+            temporary.write_bytes(report)
+            workspace.switch("release", fill)
+        checksum = hashlib.sha256(report).hexdigest()
+        result.parts["report"] = [describe(workspace.root, workspace.report, checksum, {})]
         result.parts["release"] = [
             describe(workspace.root, workspace.release / name, part.sha256, {})
             for name, part in files.items()
@@ -124,14 +129,3 @@ def _tokenizer_pin(step: Step) -> Any:
 def _write_text(step: Step, text: str) -> Part:
     content = text.encode()
     return step.slot(".txt", hashlib.sha256(content).hexdigest()).write(content, {})
-
-
-def _link(stored: Path, released: Path) -> None:
-    """A hard link takes no room. Not every file system has them."""
-    released.parent.mkdir(exist_ok=True)
-    try:
-        os.link(stored, released)
-    except OSError as error:
-        if error.errno not in (errno.EPERM, errno.EOPNOTSUPP, errno.EMLINK, errno.EXDEV):
-            raise
-        shutil.copyfile(stored, released)

@@ -1,6 +1,9 @@
 """Writing a file whole or not at all, and telling later whether it has changed."""
 
+import errno
 import hashlib
+import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -69,3 +72,14 @@ def read_json(path: Path, kind: type[T]) -> T | None:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except (FileNotFoundError, msgspec.DecodeError):
         return None
+
+
+def link(stored: Path, shown: Path) -> None:
+    """A hard link takes no room. Not every file system has them."""
+    shown.parent.mkdir(exist_ok=True)
+    try:
+        os.link(stored, shown)
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.EOPNOTSUPP, errno.EMLINK, errno.EXDEV):
+            raise
+        shutil.copyfile(stored, shown)
