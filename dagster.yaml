@@ -22,14 +22,14 @@ compute_logs:
 
 # Runs take turns at the data folder's lock, so a backfill keeps only the next one waiting.
 # There is no limit on all runs, because a killed run would keep its place in it.
-concurrency:
-  runs:
+run_coordinator:
+  module: corpus_assets.assets.queue
+  class: PromptQueue
+  config:
+    dequeue_interval_seconds: 1
     max_concurrent_runs: -1
     tag_concurrency_limits:
       - key: dagster/backfill
         value:
           applyLimitPerUniqueValue: true
         limit: 2
-
-run_queue:
-  dequeue_interval_seconds: 1

@@ -18,10 +18,8 @@ _PROCESS_TAG = ".corpus-assets/process"
 
 def dagster_home(data: Path) -> Path:
     home = data.expanduser().absolute() / ".dagster"
-    # Written once, so that users can adjust it.
-    if not (home / "dagster.yaml").exists():
-        with replacing(home / "dagster.yaml") as temporary:
-            temporary.write_bytes(SETTINGS.read_bytes())
+    with replacing(home / "dagster.yaml") as temporary:
+        temporary.write_bytes(SETTINGS.read_bytes())
     return home
 
 

@@ -16,7 +16,7 @@ from corpus_assets.errors import UserError
 from corpus_assets.pipeline.plan import Plan, pinned
 from corpus_assets.progress import Progress
 from corpus_assets.recipe import Recipe
-from corpus_assets.stage import Files, Step
+from corpus_assets.stage import Files, Step, Wanted
 from corpus_assets.workers import Workers
 from corpus_assets.workspace.outputs import Node, Output
 
@@ -121,16 +121,16 @@ class Run:
     def _fetch(self, nodes: list[Node]) -> None:
         """Get and look at the outside files, so that their faults show before the long work."""
         plan = self.plan
-        wanted = {
-            (source.name if node.stage == "source" and source else label, repr(location)): (
-                location,
-                keep,
-            )
-            for node in nodes
-            for source in [plan.sources[node]]
-            for label, (location, keep) in plan.wanted(node).items()
-        }
-        plan.inputs.preflight([(label, *place) for (label, _), place in wanted.items()])
+        wanted: dict[tuple[str, str], Wanted] = {}
+        for node in nodes:
+            source = plan.sources[node] if node.stage == "source" else None
+            for label, place in plan.wanted(node).items():
+                wanted[source.name if source else label, repr(place.location)] = place
+        plan.inputs.preflight(
+            [(label, location, keep) for (label, _), (location, keep) in wanted.items()],
+            refresh={plan.recipe.source(slug).name for slug in self._afresh},
+            first_only=plan.limit is not None,
+        )
         # The sources are last because they are the long downloads.
         for node in sorted(nodes, key=lambda node: node.stage == "source"):
             plan.stages[node].validate(plan.recipe, plan.sources[node], self._files_of(node))
@@ -227,7 +227,10 @@ class Run:
     def _require_unchanged(self, node: Node) -> None:
         """A file edited while it was read leaves parts that don't match their keys."""
         plan, source = self.plan, Node("source", node.source)
-        if plan.stages[node].reads_source and isinstance(plan.known_files(source), str):
+        if not plan.stages[node].reads_source or not isinstance(plan.known_files(source), str):
+            return
+        now = plan.inputs.fetch(*plan.wanted(source)["files"], first_only=plan.first_only(source))
+        if not set(self._files_of(source)["files"]) <= set(now):
             plan.workspace.discard(node)
             raise UserError(f"The files of {source} changed while being read. Build again.")
 

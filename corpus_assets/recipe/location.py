@@ -26,27 +26,30 @@ def _checked_sha256(value: str) -> str:
     return value.lower()
 
 
+def _checked_address(pattern: str) -> str:
+    if not pattern.strip() or "\0" in pattern:
+        raise ValueError("a pattern is blank or holds a null character")
+    scheme = re.match(r"\w+://", pattern)
+    if scheme and scheme[0] != "hf://" and not is_web(pattern):
+        raise ValueError(f"{scheme[0]} can't be read; use a path, https:// or hf://")
+    return pattern
+
+
+def _checked_addresses(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(_checked_address, patterns))
+
+
 Sha256 = Annotated[str, AfterValidator(_checked_sha256)]
+Address = Annotated[str, AfterValidator(_checked_address)]
 
 
 class Location(Settings):
     """Local globs, https:// addresses or hf:// globs."""
 
-    files: Strings = Field(min_length=1)
-    checksums: str | None = None
+    files: Annotated[Strings, AfterValidator(_checked_addresses)] = Field(min_length=1)
+    checksums: Address | None = None
     sha256: Sha256 | None = None
     download_from: str | None = None
-
-    @field_validator("files")
-    @classmethod
-    def _supported_addresses(cls, files: tuple[str, ...]) -> tuple[str, ...]:
-        for pattern in files:
-            if not pattern.strip() or "\0" in pattern:
-                raise ValueError("a pattern is blank or holds a null character")
-            scheme = re.match(r"\w+://", pattern)
-            if scheme and scheme[0] != "hf://" and not is_web(pattern):
-                raise ValueError(f"{scheme[0]} can't be read; use a path, https:// or hf://")
-        return files
 
 
 class Audit(Settings):

@@ -12,7 +12,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 from corpus_assets.errors import UserError
 from corpus_assets.recipe.base import Settings
 from corpus_assets.recipe.dedup import Dedup
-from corpus_assets.recipe.location import Audit, Location
+from corpus_assets.recipe.location import Address, Audit, Location, Sha256
 from corpus_assets.recipe.quality import Quality
 from corpus_assets.recipe.reading import ColumnType, Reading
 from corpus_assets.recipe.training import Decontaminate, Export
@@ -25,7 +25,8 @@ def slugify(name: str) -> str:
     slug = re.sub(r"[^a-z0-9]+", "_", anyascii(name).lower()).strip("_")
     if 0 < len(slug) <= LONGEST_SLUG:
         return slug
-    return f"{slug[:LONGEST_SLUG]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}".lstrip("_")
+    suffix = hashlib.sha256(name.encode()).hexdigest()[:8]
+    return f"{slug[: LONGEST_SLUG - 9].rstrip('_')}_{suffix}".lstrip("_")
 
 
 class Hplt(Settings):
@@ -54,7 +55,7 @@ class Source(Location, Reading):
     priority: int = 0
     clean: Literal["wave4"] | None = None
     max_greek_badness: float | None = Field(None, ge=0)
-    exclude: str | None = None
+    exclude: Address | None = None
     hplt: Hplt | None = None
     expect: Expect | None = None
 
@@ -72,8 +73,8 @@ class Anonymize(Settings):
 class Tokens(Settings):
     """What counts the tokens."""
 
-    tokenizer: str
-    sha256: str | None = None
+    tokenizer: Address
+    sha256: Sha256 | None = None
 
     @property
     def location(self) -> Location:
@@ -111,8 +112,9 @@ class Recipe(Settings):
 
     def source(self, name: str) -> Source:
         """The source with this name or slug."""
+        slug = slugify(name)
         for source in self.sources:
-            if slugify(name) == source.slug:
+            if slug == source.slug:
                 return source
         names = ", ".join(source.name for source in self.sources)
         raise UserError(f"The recipe has no source {name!r}. Its sources are: {names}.")
