@@ -5,6 +5,7 @@ from corpus_assets.decontamination.decontaminated import Decontaminated
 from corpus_assets.dedup.clusters import DedupClusters
 from corpus_assets.dedup.fingerprints import Fingerprints
 from corpus_assets.dedup.matches import DuplicateMatches
+from corpus_assets.export.stage import TokenExport
 from corpus_assets.quality.stages import QUALITY_STAGES
 from corpus_assets.release.anonymize import AnonymizedRelease
 from corpus_assets.release.assemble import Release
@@ -25,4 +26,5 @@ STAGES: tuple[Stage, ...] = (
     AnonymizedRelease(),
     TokenCounts(),
     Release(),
+    TokenExport(),
 )
