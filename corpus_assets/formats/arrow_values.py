@@ -25,22 +25,22 @@ def rows_of_table(table: pa.Table, reading: Reading) -> tuple[Rows, dict[int, st
         if types.is_dictionary(values.type):
             values = values.cast(values.type.value_type)
         is_text = folded(name) == folded(reading.text_field)
-        if values.type in _STRINGS or (is_text and values.type in _BINARIES):
-            strings, invalid = jv.as_strings(pl.Series(values.cast(pa.large_binary())))
-            problems |= dict.fromkeys(invalid.tolist(), f"its {name!r} is not valid UTF-8")
-            columns.append((name, strings, True))
-        else:
-            columns.append((name, _json(values), False))
+        plain = values.type in _STRINGS or (is_text and values.type in _BINARIES)
+        binary = pl.Series(values.cast(pa.large_binary())) if plain else _json(values)
+        strings, invalid = jv.as_strings(binary)
+        problems |= dict.fromkeys(invalid.tolist(), f"its {name!r} is not valid UTF-8")
+        columns.append((name, strings, plain))
     return Rows.of_columns(table.num_rows, columns), problems
 
 
 def _json(values: pa.ChunkedArray) -> pl.Series:
+    """Each value's JSON text, as bytes that have yet to be checked."""
     spelled = _spelled(values.type)
     values = values if spelled == values.type else values.cast(spelled)
     if _polars_can_encode(spelled):
-        return jv.encode(pl.Series(values))
+        return jv.encode(pl.Series(values)).cast(pl.Binary)
     encoded = [msgspec.json.encode(_builtin(value), enc_hook=str) for value in _python(values)]
-    return jv.from_buffers(encoded).cast(pl.String)
+    return jv.from_buffers(encoded)
 
 
 def _python(values: pa.ChunkedArray) -> list[Any]:

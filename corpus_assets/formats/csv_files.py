@@ -167,14 +167,14 @@ def _unpadded(content: memoryview, layout: Layout) -> bytes:
     """Arrow has no setting for spaces before a cell, so they are taken out first."""
     ends = re.escape(layout.delimiter) + r"\r\n"
     quoted = r'(?:"(?:[^"]++|"")*+")?' if layout.quoting else ""
-    return re.sub(f" *+({quoted}[^{ends}]*+)".encode(), rb"\1", content)
+    return re.sub(f" *+({quoted}[^{ends}]*+)".encode(), rb"\1", bytes(content))
 
 
 def _explain(cells: int, layout: Layout) -> str:
     if cells == STRAY_QUOTE:
         return f"a cell goes on after its closing quote; {_NO_QUOTING}"
     return (
-        f"it has {cells} cells and the header has {len(layout.names)}; "
+        f"it has {cells} cell{'s' * int(cells > 1)} and the header has {len(layout.names)}; "
         f"a cell that holds {layout.delimiter!r} or a line break needs quotes"
     )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from corpus_assets.formats.json_values import INVALID
+from corpus_assets.formats.json_values import INVALID, leniently
 
 _LEVEL = msgspec.json.Decoder(
     dict[str, msgspec.Raw] | list[msgspec.Raw] | str | int | float | bool | None
@@ -20,8 +20,8 @@ def folded(name: str) -> str:
 def _opened(value: Any) -> tuple[Any, bool]:
     """One level of a value, and whether it was inside a string."""
     try:
-        level = _LEVEL.decode(value)
-        return (_LEVEL.decode(level), True) if isinstance(level, str) else (level, False)
+        level = leniently(_LEVEL, value)
+        return (leniently(_LEVEL, level), True) if isinstance(level, str) else (level, False)
     except INVALID:
         return None, False
 

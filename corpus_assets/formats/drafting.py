@@ -85,13 +85,14 @@ def _files(path: Path) -> list[InputFile]:
 
 def _known(files: list[InputFile], skipped: list[str]) -> list[InputFile]:
     known = []
+    defaults = Reading()
     for file in files:
-        if not naming.is_clutter(file.name):
+        if not naming.is_clutter(file.name, defaults):
             if naming.layers(file.name)[1] in naming.FORMATS | naming.ARCHIVES:
                 known.append(file)
             else:
                 skipped.append(file.name)
-    return data_files(known, Reading())
+    return data_files(known, defaults)
 
 
 def _extension(name: str) -> str:
@@ -105,7 +106,7 @@ def _guessed(
     """Files whose names differ only in their numbers, or all text files, and how to read them."""
 
     def by_name(file: InputFile) -> str:
-        is_text = naming.kind_of(file.name, Reading()) == "text"
+        is_text = naming.FORMATS.get(naming.layers(file.name)[1]) == "text"
         return "" if is_text else re.sub(r"\d+", "0", file.name)
 
     are_many = len(set(map(by_name, files))) > _MOST_SERIES

@@ -1,7 +1,6 @@
 """JSON Lines, and JSON that can be rewritten as such."""
 
 import codecs
-import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, BinaryIO
@@ -13,7 +12,8 @@ import polars as pl
 from corpus_assets.errors import UserError
 from corpus_assets.formats import dotted, limits
 from corpus_assets.formats.json_arrays import as_lines
-from corpus_assets.formats.json_values import INVALID, OBJECT, Indexes
+from corpus_assets.formats.json_escapes import with_fewer_escapes
+from corpus_assets.formats.json_values import INVALID, OBJECT, Indexes, leniently
 from corpus_assets.formats.members import Member
 from corpus_assets.formats.pieces import Piece, Span, content_hash
 from corpus_assets.formats.rows import NOT_UTF8, Batch, Rows
@@ -90,7 +90,7 @@ def parse(pieces: Sequence[Piece], reading: Reading, unused: Collection[str]) ->
     for piece in pieces:
         data = piece.data()
         try:
-            found = OBJECT.decode_lines(data.data)
+            found = OBJECT.decode_lines(with_fewer_escapes(data).data)
         except INVALID:
             found = []
         if len(found) != piece.rows:
@@ -114,27 +114,11 @@ def _line_by_line(data: Bytes, problems: dict[int, str], first: int) -> list[dic
     for start, end in zip(bounds[filled].tolist(), bounds[filled + 1].tolist(), strict=True):
         line = data.data[start:end]
         try:
-            objects.append(_decode(line))
+            objects.append(leniently(OBJECT, line))
         except INVALID as error:
             problems[first + len(objects)] = _explain(line, error)
             objects.append({})
     return objects
-
-
-def _decode(line: memoryview) -> dict[str, Any]:
-    try:
-        return OBJECT.decode(line)
-    except msgspec.DecodeError as error:
-        # Python writes NaN, joined files have a BOM within, and lines from a list keep a comma.
-        try:
-            record = json.loads(
-                str(line, "utf-8-sig").rstrip().removesuffix(","),
-                parse_constant=lambda _: None,
-                parse_float=lambda digits: msgspec.Raw(digits.encode()),
-            )
-            return OBJECT.decode(msgspec.json.encode(record))
-        except INVALID:
-            raise error from None
 
 
 def _explain(line: memoryview, error: Exception) -> str:

@@ -1,5 +1,6 @@
 """Columns of JSON texts. Numbers are never parsed, so they keep every digit."""
 
+import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,19 +13,50 @@ import pyarrow as pa
 Indexes = npt.NDArray[np.int64]
 Flags = npt.NDArray[np.bool_]
 
-_TOKEN = r'"(?:[^"\\]|\\.)*"|[^"]+'
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_TOKEN = f'{_STRING}|[^"]+'
 _ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
 OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 INVALID = (ValueError, RecursionError)
 """What decoding raises; msgspec's errors and Unicode's are both ValueErrors."""
 
 
+def leniently(decoder: msgspec.json.Decoder, data: Any) -> Any:
+    """Decode, also with Python's NaN, the BOM of a joined file, or the comma left from a list."""
+    try:
+        return decoder.decode(data)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError as error:
+        try:
+            text = data if isinstance(data, str) else str(data, "utf-8-sig")
+            value = json.loads(
+                text.rstrip().removesuffix(","),
+                parse_constant=lambda _: None,
+                parse_float=lambda digits: msgspec.Raw(digits.encode()),
+            )
+            return decoder.decode(msgspec.json.encode(value))
+        except INVALID:
+            raise error from None
+
+
 def where(flags: pl.Series) -> Indexes:
-    return flags.arg_true().to_numpy().astype(np.int64)
+    if not flags.any():
+        return np.empty(0, np.int64)
+    return np.flatnonzero((flags.fill_null(False) if flags.has_nulls() else flags).to_numpy())
 
 
 def nulls(count: int) -> pl.Series:
-    return pl.Series(dtype=pl.String).extend_constant(None, count)
+    return pl.Series(dtype=pl.String).clear(count)
+
+
+def is_absent(values: pl.Series) -> bool:
+    """Every Polars call has its overhead, which small files would pay for fields they lack."""
+    return values.null_count() == len(values)
+
+
+def is_nested(values: pl.Series) -> pl.Series:
+    return values.str.starts_with("[") | values.str.starts_with("{")
 
 
 def replaced(values: pl.Series, at: Indexes, new: pl.Series) -> pl.Series:
@@ -43,7 +75,13 @@ def changed(
 ) -> pl.Series:
     """Apply a function to the flagged values only."""
     at = where(flags)
+    if len(at) == len(values) > 0:
+        return change(values)
     return replaced(values, at, change(values.gather(at))) if len(at) else values
+
+
+def nulled(values: pl.Series, flags: pl.Series) -> pl.Series:
+    return changed(values, flags, lambda found: nulls(len(found)))
 
 
 def from_buffers(buffers: Sequence[Any]) -> pl.Series:
@@ -82,7 +120,7 @@ def unquote(strings: pl.Series) -> pl.Series:
 
 def as_text(values: pl.Series) -> pl.Series:
     """A JSON string's content, null for null, and the JSON text of anything else."""
-    values = changed(values, values == "null", lambda found: nulls(len(found)))
+    values = nulled(values, values == "null")
     is_string = values.str.starts_with('"')
     values = changed(values, ~is_string, canonical)
     return changed(values, is_string, unquote)
@@ -103,16 +141,20 @@ def tokens_of(values: pl.Series) -> tuple[pl.Series, Indexes]:
 
 def canonical(values: pl.Series) -> pl.Series:
     """The same values with no optional space or escape."""
-    is_nested = values.str.starts_with("[") | values.str.starts_with("{")
-    values = changed(values, is_nested, _compact)
+    nested = is_nested(values)
+    values = changed(values, nested, _compact)
     escaped = values.str.contains(r"\\[u/]")
-    values = changed(values, escaped & ~is_nested, _unescaped)
-    return changed(values, escaped & is_nested, _unescaped_within)
+    values = changed(values, escaped & ~nested, _unescaped)
+    return changed(values, escaped & nested, _unescaped_within)
 
 
 def _compact(values: pl.Series) -> pl.Series:
     array = ("[" + values.str.join(",") + "]").cast(pl.Binary).item()
-    return from_buffers(_ELEMENTS.decode(msgspec.json.format(array, indent=-1))).cast(pl.String)
+    try:
+        return from_buffers(_ELEMENTS.decode(msgspec.json.format(array, indent=-1))).cast(pl.String)
+    except RecursionError:
+        # Nested just short of what the decoder refuses. A pattern is slower but has no stack.
+        return values.str.replace_all(rf"({_STRING})|\s+", "$1")
 
 
 def _unescaped(strings: pl.Series) -> pl.Series:

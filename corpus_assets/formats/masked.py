@@ -26,11 +26,15 @@ def mask_strings(values: pl.Series, ip_exemptions: bool) -> pl.Series:
         suspects = jv.changed(suspects, pl.Series(~is_json), mask_plain)
         return jv.changed(suspects, pl.Series(is_json), lambda v: _mask_json(v, ip_exemptions))
 
+    if jv.is_absent(values):
+        return values
     return jv.changed(values, _is_suspect(values), mask_suspects)
 
 
 def mask_objects(objects: pl.Series, verbatim: Sequence[str], ip_exemptions: bool) -> pl.Series:
     """Mask every string of some JSON objects but those at the `verbatim` paths."""
+    if jv.is_absent(objects):
+        return objects
     masked = jv.changed(objects, _is_suspect(objects), lambda v: _mask_json(v, ip_exemptions))
     at = jv.where(masked != objects)
     if not verbatim or not len(at):
@@ -53,7 +57,7 @@ def _is_suspect(values: pl.Series) -> pl.Series:
 
 def _is_json(value: bytes) -> bool:
     try:
-        _ANY_JSON.decode(value)
+        jv.leniently(_ANY_JSON, value)
     except jv.INVALID:
         return False
     return True

@@ -51,7 +51,7 @@ class Member:
 
 def data_files(files: Sequence["InputFile"], reading: Reading) -> list["InputFile"]:
     """Leave out what merely accompanies the data, and refuse files of unknown formats."""
-    data = [file for file in files if not naming.is_clutter(file.name)] or list(files)
+    data = [file for file in files if not naming.is_clutter(file.name, reading)] or list(files)
     if {naming.kind_of(f.name, reading) for f in data if not naming.is_note(f.name)} - {"text"}:
         return [file for file in data if not naming.is_note(file.name)]
     return data
@@ -89,7 +89,7 @@ def members(member: Member, depth: int = 0) -> Iterator[Member]:
 
 
 def _is_wanted(name: str, reading: Reading) -> bool:
-    if naming.is_clutter(name):
+    if naming.is_clutter(name, reading):
         return False
     name = name.removeprefix("./")
     return not reading.members or any(fnmatch(name, glob) for glob in reading.members)

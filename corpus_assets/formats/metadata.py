@@ -39,7 +39,7 @@ def merge_earlier_metadata(rows: Rows) -> Rows:
 
 def _object(value: bytes | None) -> dict[str, Any] | None:
     try:
-        return jv.OBJECT.decode(value or b"{}")
+        return jv.leniently(jv.OBJECT, value or b"{}")
     except jv.INVALID:
         return None
 

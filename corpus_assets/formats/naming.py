@@ -16,10 +16,12 @@ FORMATS = {
     **dict.fromkeys((".txt", ".md", ".markdown"), "text"),
 }
 
-# Files that lie beside data and hold no documents.
-_CLUTTER = re.compile(
-    r"""\..* | ~\$.* | _success | _(common_)?metadata | thumbs\.db | desktop\.ini
-    | (readme|licen[cs]e|copying|notice) | (md5|sha\d+)sums(\.txt)?
+# What systems and writers leave behind, and what people keep beside their data.
+_LEFTOVER = re.compile(
+    r"\..*|~\$.*|_success|_(common_)?metadata|thumbs\.db|desktop\.ini", re.IGNORECASE
+)
+_COMPANION = re.compile(
+    r"""(readme|licen[cs]e|copying|notice) | (md5|sha\d+)sums(\.txt)?
     | (tokenizer(_config)?|dataset_infos?|manifest)\.json
     | .*\.(toml|ya?ml|py|sh|ipynb|cff|md5|sha\d+|crc|png|jpe?g|gif|svg|webp|ico|css|js)""",
     re.VERBOSE | re.IGNORECASE,
@@ -30,8 +32,12 @@ _NOTE = re.compile(
 )
 
 
-def is_clutter(name: str) -> bool:
-    return "__MACOSX/" in name or bool(_CLUTTER.fullmatch(name.rpartition("/")[2]))
+def is_clutter(name: str, reading: Reading) -> bool:
+    base = name.rpartition("/")[2]
+    if "__MACOSX/" in name or _LEFTOVER.fullmatch(base):
+        return True
+    # Source code and the like are documents to someone who asks for every file as text.
+    return reading.format != "text" and bool(_COMPANION.fullmatch(base))
 
 
 def is_note(name: str) -> bool:

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from corpus_assets.formats.arrow_values import rows_of_table
 from corpus_assets.formats.dotted import folded
+from corpus_assets.formats.limits import check_record_size
 from corpus_assets.formats.members import Member
 from corpus_assets.formats.pieces import Piece
 from corpus_assets.formats.rows import Batch
@@ -61,6 +62,7 @@ def _parts(
         return
     length = _decoded_size(path, file, number)
     member.allowance.spend(length)
+    check_record_size(length // rows, f"A row of {member.name}")
     if length <= 2 * size or rows == 1:
         yield RowGroup(path, number), rows, length
         return

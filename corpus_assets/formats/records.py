@@ -144,7 +144,7 @@ def _fields(rows: Rows, request: _Request) -> tuple[dict[str, pl.Series], dict[i
         others = others.without(others.find(name))
     for name in request.raw:
         values = rows.json(name)
-        fields[f"raw:{name}"] = jv.changed(values, values == "null", lambda v: jv.nulls(len(v)))
+        fields[f"raw:{name}"] = jv.nulled(values, values == "null")
 
     moved = [path for path in (text, *request.columns) if "." in path]
     objects = metadata_objects(others, [*request.omit, *reading.drop, *moved])
@@ -153,15 +153,18 @@ def _fields(rows: Rows, request: _Request) -> tuple[dict[str, pl.Series], dict[i
 
 
 def _blank_as_null(values: pl.Series) -> pl.Series:
-    return values.zip_with(typed.is_filled(values), jv.nulls(len(values)))
+    return values if jv.is_absent(values) else jv.nulled(values, ~typed.is_filled(values))
 
 
 def _ids(rows: Rows, reading: Reading) -> pl.Series:
     """Each row's id, or null if all its id fields are blank."""
-    paths = enumerate(reading.id_fields)
-    parts = pl.DataFrame({str(index): _blank_as_null(rows.text(path)) for index, path in paths})
+    parts = [_blank_as_null(rows.text(path)) for path in reading.id_fields]
+    if len(parts) == 1:
+        return parts[0]
     ids = pl.coalesce(pl.all())
     if isinstance(reading.id, JoinedId):
         joined = pl.concat_str(pl.all().fill_null(""), separator=reading.id.separator)
         ids = pl.when(ids.is_not_null()).then(joined)
-    return parts.select(ids).to_series()
+    return (
+        pl.DataFrame({str(index): part for index, part in enumerate(parts)}).select(ids).to_series()
+    )

@@ -59,6 +59,8 @@ class Rows:
         return cls(count, names, plain, row, key, stacked.gather(key * count + row))
 
     def keep(self, entries: Flags | Indexes) -> "Rows":
+        if entries.dtype == bool and entries.all():
+            return self
         at = np.arange(len(self.row))[entries]
         return replace(self, row=self.row[at], key=self.key[at], values=self.values.gather(at))
 
@@ -90,13 +92,15 @@ class Rows:
 
     def is_nested(self, path: str) -> pl.Series:
         """Whether each row has a list or an object at a path."""
-        structured = self.keep(~self.plain[self.key]) if "." not in path else self
-        values = structured.json(path)
-        return values.str.starts_with("[") | values.str.starts_with("{")
+        values = self._lookup(path, self._structured_at, lambda nested: nested)
+        return jv.is_nested(values).fill_null(False)
 
     def json_at(self, entries: Indexes) -> pl.Series:
         plain = pl.Series(self.plain[self.key[entries]])
         return jv.changed(self.values.gather(entries), plain, jv.encode)
+
+    def _structured_at(self, entries: Indexes) -> pl.Series:
+        return jv.nulled(self.values.gather(entries), pl.Series(self.plain[self.key[entries]]))
 
     def _text_at(self, entries: Indexes) -> pl.Series:
         plain = pl.Series(self.plain[self.key[entries]])
@@ -110,7 +114,9 @@ class Rows:
     ) -> pl.Series:
         found = self.find(path)
         at = np.flatnonzero(found >= 0)
-        result = jv.replaced(jv.nulls(self.count), at, top_level(found[at]))
+        result = jv.nulls(self.count)
+        if len(at):
+            result = jv.replaced(result, at, top_level(found[at]))
         head, *rest = path.split(".")
         if rest:
             heads = self.find(head)
@@ -122,11 +128,13 @@ class Rows:
 
     def objects(self) -> pl.Series:
         """Each row as a JSON object, or null if it has no entry."""
+        if not len(self.row):
+            return jv.nulls(self.count)
         keys = (jv.encode(pl.Series(self.names, dtype=pl.String)) + ":").gather(self.key)
         values = jv.canonical(self.json_at(np.arange(len(self.row))))
         counts = np.bincount(self.row, minlength=self.count)
         objects = "{" + jv.join_runs(keys + values, counts, ",") + "}"
-        return jv.changed(objects, pl.Series(counts == 0), lambda none: jv.nulls(len(none)))
+        return jv.nulled(objects, pl.Series(counts == 0))
 
 
 def distinct(names: Iterable[str]) -> list[str]:
