@@ -8,14 +8,17 @@ import typer
 from corpus_assets import __version__
 from corpus_assets.cli.audit import audit
 from corpus_assets.cli.build import build
+from corpus_assets.cli.init import init
 from corpus_assets.cli.publish import publish
 from corpus_assets.cli.recipe import recipe
+from corpus_assets.cli.status import status
 from corpus_assets.cli.ui import ui
+from corpus_assets.cli.why import why
 from corpus_assets.errors import UserError
 
 # A traceback's local variables could hold documents or a token.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (build, ui, recipe, audit, publish):
+for command in (build, ui, status, why, init, recipe, audit, publish):
     app.command()(command)
 
 

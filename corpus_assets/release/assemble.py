@@ -16,8 +16,7 @@ from corpus_assets.release.shards import shard_name
 from corpus_assets.report.page import render_report
 from corpus_assets.sources.documents import REMOVING_STAGES
 from corpus_assets.stage import Check, Stage, Step
-from corpus_assets.workspace.files import replacing
-from corpus_assets.workspace.files import link
+from corpus_assets.workspace.files import link, replacing
 from corpus_assets.workspace.outputs import Output, Result
 from corpus_assets.workspace.parts import Part, describe
 from corpus_assets.workspace.store import Workspace

@@ -1,0 +1,1 @@
+"""report.html: a build's figures and examples, as one offline page."""
