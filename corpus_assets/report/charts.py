@@ -29,6 +29,8 @@ class Histogram:
     bars: list[Bar]
     marks: list[tuple[float, str]]
     """Thresholds: how far along the axis each is, from 0 to 1, and its label."""
+    end: str = ""
+    """The label of the last bar's right edge."""
 
     @property
     def tallest(self) -> int:
@@ -62,7 +64,7 @@ def by_fate(edges: Sequence[float], counts: Any, limits: Sequence[float] = ()) -
         for label, span, row in zip(labels, spans, counts.tolist(), strict=True)
     ][first : last + 1]
     marks = [((edges.index(limit) - first) / len(bars), f"limit {limit:g}") for limit in limits]
-    return Histogram(bars, marks)
+    return Histogram(bars, marks, [*labels, ""][last + 1])
 
 
 def of_score(edges: list[float], counts: list[int], threshold: float | None) -> Histogram:
@@ -73,7 +75,7 @@ def of_score(edges: list[float], counts: list[int], threshold: float | None) -> 
         Bar("" if index % 8 else compact(low), f"{low:.4g} to {high:.4g}", {"scored": count})
         for index, ((low, high), count) in enumerate(zip(pairwise(edges), counts, strict=True))
     ]
-    if threshold is None:
-        return Histogram(bars, [])
-    along = (threshold - edges[0]) / (edges[-1] - edges[0])
-    return Histogram(bars, [(along, f"threshold {threshold:.4g}")])
+    marks = []
+    if threshold is not None:
+        marks = [((threshold - edges[0]) / (edges[-1] - edges[0]), f"threshold {threshold:.4g}")]
+    return Histogram(bars, marks, compact(edges[-1]))

@@ -1,5 +1,6 @@
 """The page. It has no time or path in it, so the same inputs give the same bytes anywhere."""
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,7 @@ def _shown(value: Any) -> Any:
         return f"{value:,}"
     if isinstance(value, float):
         return f"{value:.4g}"
-    return printable(" ".join(mask_text(str(value)).split()))
+    return printable(re.sub(r"\s+", " ", mask_text(str(value))))
 
 
 def _share(part: float, whole: float = 1) -> str:
