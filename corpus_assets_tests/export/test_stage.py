@@ -189,6 +189,8 @@ def test_megatron_reads_the_same_documents(corpus, size):
     use_word_tokenizer(corpus, size)
     corpus.build()
     prefixes = [str(path.with_suffix("")) for path in sorted(folder(corpus).glob("*.idx"))]
-    read = [ids.tolist() for prefix in prefixes for ids in megatron.IndexedDataset(prefix)[:]]
+    # Kept in a list, as a dataset unmaps the arrays that it gave out when it is collected.
+    datasets = [megatron.IndexedDataset(prefix) for prefix in prefixes]
+    read = [ids.tolist() for dataset in datasets for ids in dataset[:]]
     assert read == exported(corpus)
     assert sorted(read) == sorted(released_ids(corpus, size - 1))
