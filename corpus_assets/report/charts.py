@@ -1,5 +1,6 @@
 """Histograms, as the page draws them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -71,11 +72,13 @@ def of_score(edges: list[float], counts: list[int], threshold: float | None) -> 
     """A quality score's even bars, with a label on every eighth."""
     if not any(counts):
         return Histogram([], [])
+    decimals = max(0, 2 - math.floor(math.log10(edges[-1] - edges[0]) + 0.5))
+    labels = [f"{edge:z.{decimals}f}" for edge in edges]
     bars = [
-        Bar("" if index % 8 else compact(low), f"{low:.4g} to {high:.4g}", {"scored": count})
+        Bar("" if index % 8 else labels[index], f"{low:.4g} to {high:.4g}", {"scored": count})
         for index, ((low, high), count) in enumerate(zip(pairwise(edges), counts, strict=True))
     ]
     marks = []
     if threshold is not None:
         marks = [((threshold - edges[0]) / (edges[-1] - edges[0]), f"threshold {threshold:.4g}")]
-    return Histogram(bars, marks, compact(edges[-1]))
+    return Histogram(bars, marks, labels[-1])
