@@ -64,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     option = command(floods)
     option("--only", **_some_of(FLOODS))
     option("--documents", type=int, nargs="+", default=[50_000, 100_000, 200_000])
-    option("--templates", type=int, nargs="+", default=[2500, 10_000, 40_000, 160_000])
+    option("--templates", type=int, nargs="+", default=[2500, 10_000, 40_000])
     option("--megabytes", type=float, nargs="+", default=[1, 4])
 
     command(scale)("--documents", type=int, default=53_000_000)

@@ -62,7 +62,8 @@ def signatures(bench: Bench, size: float, repeats: int) -> None:
     def minhash(chunk: pa.Array) -> object:
         return sign(word_hashes(chunk), 5, permutations(128))
 
-    for kernel in (minhash, *_KERNELS.values(), FastEncoder(definition)):
+    to_compile: list[Kernel] = [minhash, *_KERNELS.values(), FastEncoder(definition)]
+    for kernel in to_compile:
         cpu_seconds(kernel, chunks)
     signing: dict[str, list[float]] = defaultdict(list)
     others: dict[str, list[float]] = defaultdict(list)

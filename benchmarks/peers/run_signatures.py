@@ -43,11 +43,12 @@ def by_datasketch(texts: list[str], split: Split) -> None:
 
 def main(texts: list[str]) -> None:
     seconds = {}
-    for name, sign, split in [
+    ways: list[tuple[str, Callable[[list[str], Split], None], Split]] = [
         ("rensa, folded words", by_rensa, folded_words),
         ("rensa, str.split() alone", by_rensa, str.split),
         ("datasketch, folded words", by_datasketch, folded_words),
-    ]:
+    ]
+    for name, sign, split in ways:
         started = time.process_time()
         sign(texts, split)
         seconds[name] = time.process_time() - started
