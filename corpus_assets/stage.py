@@ -88,7 +88,7 @@ class Step:
         with self.progress.task(f"{self.node} {doing}".strip(), total, unit) as advance:
             for outcome in self.workers.map(tasks, reuse=not self.afresh):
                 self.task_seconds.append(outcome.seconds)
-                advance(outcome.share)
+                advance(outcome.share, outcome.size)
                 yield outcome.value
 
     @contextmanager

@@ -90,12 +90,21 @@ def _asset(project: Project, graph: Graph, nodes: list[Node]) -> dg.AssetsDefini
     )(materialize)
 
 
+def _partitioned_upstream(graph: Graph, nodes: list[Node]) -> set[Node]:
+    parents = {p for node in nodes if node.source for p in graph.parents[node] if p.source}
+    return parents and parents | _partitioned_upstream(graph, list(parents))
+
+
 def _dependencies(graph: Graph, nodes: list[Node]) -> list[dg.AssetDep]:
     """Only the nearest: a stage also reads earlier ones, which would tangle the picture."""
     edges: dict[dg.AssetKey, list[Node]] = {}
     for node in nodes:
         parents = graph.parents[node]
         implied = set(graph.upstream(*parents))
+        if node.source:
+            # A backfill follows a source only through partitioned assets. With no such path round
+            # a corpus-wide one, it would leave out the source's later stages.
+            implied -= {p for p in parents if p.source} - _partitioned_upstream(graph, parents)
         for parent in parents:
             if parent not in implied:
                 edges.setdefault(asset_key(parent), []).append(parent)

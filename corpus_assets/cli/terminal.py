@@ -9,7 +9,7 @@ import rich.progress
 from rich.console import Console
 from rich.table import Table
 
-from corpus_assets.progress import Advance, LoggedProgress, Meter, Progress
+from corpus_assets.progress import LoggedProgress, Meter, Progress, Ticker
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -35,12 +35,12 @@ class _Bars(Progress):
         self._bars = bars
 
     @contextmanager
-    def task(self, label: str, total: int, unit: str = "bytes") -> Iterator[Advance]:
+    def task(self, label: str, total: int, unit: str = "bytes") -> Iterator[Ticker]:
         meter = Meter(total, unit)
         bar = self._bars.add_task(label, total=total, meter=meter)
 
-        def advance(amount: int) -> None:
-            meter.done += amount
+        def advance(amount: int, unpacked: int | None = None) -> None:
+            meter.advance(amount, unpacked)
             self._bars.advance(bar, amount)
 
         try:

@@ -35,8 +35,6 @@ class Joined(NamedTuple):
     match: Offsets
     """The best-ranked kept set that it matches."""
     jaccard: npt.NDArray[np.float64]
-    near_miss: Offsets
-    """The likest kept set that was verified and fell short."""
 
 
 @kernel
@@ -96,8 +94,8 @@ def _keep_first(
     classes: Any,
     heads: Any,
     postings: Any,
-) -> tuple[Offsets, npt.NDArray[np.float64], Offsets]:
-    match, near_miss = np.full(len(order), -1), np.full(len(order), -1)
+) -> tuple[Offsets, npt.NDArray[np.float64]]:
+    match = np.full(len(order), -1)
     scores, tried_by = np.zeros(len(order)), np.full(len(order), -1)
     sizes = offsets[1:] - offsets[:-1]
     ordered, starts = np.empty(sizes.max(), np.uint64), np.empty(_RARITY_CLASSES, np.int64)
@@ -108,7 +106,7 @@ def _keep_first(
         own, size = shingles[offsets[this] : offsets[this + 1]], sizes[this]
         unshared = _rarest_first(own, shift, classes, starts, ordered)
         short, long = _prefix_length(size, 2 * overlap_share), _prefix_length(size, threshold)
-        best_turn, likest = turn, 0
+        best_turn = turn
         for place in range(unshared, long):
             shingle = ordered[place]
             # List 0 has the kept sets' short prefixes, list 1 the rest of their long ones.
@@ -126,14 +124,11 @@ def _keep_first(
                     if min(size - place, np.int64(postings[posting, _REMAINING])) < needed:
                         continue
                     tried_by[earlier] = turn
-                    alike = agreement(sketches, this, kept)
-                    if alike < least_agreement:
+                    if agreement(sketches, this, kept) < least_agreement:
                         continue
                     score = jaccard(own, shingles[offsets[kept] : offsets[kept + 1]], needed)
                     if score >= threshold:
                         best_turn, match[this], scores[this] = earlier, kept, score
-                    elif alike > likest:
-                        likest, near_miss[this] = alike, kept
         if best_turn == turn:
             for place in range(unshared, long):
                 shingle, tier = ordered[place], int(place >= short)
@@ -142,7 +137,7 @@ def _keep_first(
                 postings[posted, _TURN], postings[posted, _REMAINING] = turn, size - place
                 postings[posted, _TAG] = np.uint32(shingle >> np.uint64(32))
                 heads[shingle & head_mask, tier] = posted
-    return match, scores, near_miss
+    return match, scores
 
 
 def keep_first(

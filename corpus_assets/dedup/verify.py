@@ -13,6 +13,7 @@ import polars as pl
 from corpus_assets.dedup.buckets import Numbers, least_agreement
 from corpus_assets.dedup.candidates import SketchFile, Suspects
 from corpus_assets.dedup.corpus import Corpus
+from corpus_assets.dedup.fingerprints import Sketches
 from corpus_assets.dedup.join import jaccard, keep_first
 from corpus_assets.sources.documents import Positions, StoredChunk
 from corpus_assets.stage import Step
@@ -26,6 +27,7 @@ SMALLEST_BATCH, LARGEST_BATCH = 1_000_000, 16_000_000
 # A component too large for this is worked on in files, which the system pages as it must.
 LARGEST_ARRAY_IN_MEMORY = 256_000_000
 NEAR_MISSES_SHOWN = 5
+_SEARCHED_FOR_NEAR_MISSES = 1000
 
 PAIRS = {"number": pl.Int64, "kept": pl.Int64, "jaccard": pl.Float64}
 
@@ -143,7 +145,8 @@ def _join(
         filled += count
     own = sketches.mapped()[batch.sketch_rows]
     least = least_agreement(threshold, sketches.width)
-    joined = keep_first(sets, np.argsort(batch.ranks), own, least, threshold, allocate)
+    order = np.argsort(batch.ranks)
+    joined = keep_first(sets, order, own, least, threshold, allocate)
 
     def pairs(ones: Positions, others: Positions, scores: Any) -> pl.DataFrame:
         return pl.DataFrame(
@@ -154,9 +157,26 @@ def _join(
         return sets.hashes[offsets[index] : offsets[index + 1]]
 
     removed = np.flatnonzero(joined.match >= 0)
-    spared = np.flatnonzero((joined.match < 0) & (joined.near_miss >= 0))[: 20 * NEAR_MISSES_SHOWN]
-    scores = [jaccard(set_of(one), set_of(joined.near_miss[one]), 0) for one in spared]
+    kept = order[joined.match[order] < 0][:_SEARCHED_FOR_NEAR_MISSES]
+    better, worse = kept[_likest_pairs(own[kept], least)]
+    scores = [jaccard(set_of(a), set_of(b), 0) for a, b in zip(worse, better, strict=True)]
     return (
         pairs(removed, joined.match[removed], joined.jaccard[removed]),
-        pairs(spared, joined.near_miss[spared], scores),
+        pairs(worse, better, scores),
     )
+
+
+def _likest_pairs(sketches: Sketches, least: int) -> Positions:
+    """A few pairs of rows that agree most, as two rows of indexes, the lower index first.
+
+    The join can't tell: its filters drop nearly every pair below the threshold unverified.
+    """
+    found = [np.empty(0, np.int64)]
+    for first in range(0, min(48, sketches.shape[1]), 3):
+        order = np.lexsort(sketches[:, first : first + 3].T)
+        meet = (np.diff(sketches[order, first : first + 3], axis=0) == 0).all(axis=1)
+        found.append((order[:-1] * len(order) + order[1:])[meet])
+    pairs = np.array(np.divmod(np.unique(np.concatenate(found)), max(1, len(sketches))))
+    agreeing = (sketches[pairs[0]] == sketches[pairs[1]]).sum(axis=1)
+    best = np.argsort(-agreeing, stable=True)[: 4 * NEAR_MISSES_SHOWN]
+    return pairs[:, best[agreeing[best] >= least]]

@@ -237,7 +237,7 @@ class Run:
 
 def _accomplished(node: Node, output: Output) -> str:
     line = f"{node} took {output.seconds:,.1f} s"
-    if "text_bytes" in output.summary and not output.tasks_reused:
+    if output.summary.get("text_bytes", 0) >= 10_000_000 and not output.tasks_reused:
         return f"{line}, {output.summary['text_bytes'] / 1e6 / output.seconds:,.0f} MB/s"
     return f"{line}, reusing {output.tasks_reused:,} parts" if output.tasks_reused else line
 

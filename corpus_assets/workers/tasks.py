@@ -50,6 +50,7 @@ class Task:
 class Outcome(NamedTuple):
     value: Any
     share: int
+    size: int
     seconds: float | None
     """None if a finished part was reused."""
 
@@ -58,6 +59,7 @@ class Outcome(NamedTuple):
 class _Flight:
     future: Future[tuple[Any, float | None]]
     share: int
+    size: int
     task: Task | None = None
     pool: Pool | None = None
 
@@ -134,7 +136,7 @@ class Workers:
             return self._launch(task)
         future: Future[tuple[Any, float | None]] = Future()
         future.set_result((part, None))
-        return _Flight(future, task.share)
+        return _Flight(future, task.share, task.size)
 
     def _launch(self, task: Task) -> _Flight:
         self.expect(task.size)
@@ -153,7 +155,7 @@ class Workers:
                 future = Future()
                 future.set_exception(error)
             self._in_flight += 1
-        flight = _Flight(future, task.share, task, pool)
+        flight = _Flight(future, task.share, task.size, task, pool)
         future.add_done_callback(lambda _: self._make_room(flight))
         return flight
 
@@ -171,7 +173,7 @@ class Workers:
             self.raise_if_stopped()
             if not isinstance(flight.future.exception(), BrokenExecutor):
                 value, seconds = flight.future.result()
-                return Outcome(value, flight.share, seconds)
+                return Outcome(value, flight.share, flight.size, seconds)
             if attempt < _ATTEMPTS and flight.task and flight.pool:
                 self._discard(flight.pool)
                 again = self._launch(flight.task)

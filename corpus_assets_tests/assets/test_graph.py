@@ -48,6 +48,11 @@ def test_built_in_graphs_load_with_no_data(name, tmp_path):
     assert [dep.asset_key.to_user_string() for dep in specs["release"].deps] == ["token_counts"]
     assert not (tmp_path / "data").exists()
 
+    # A backfill of a source reaches only what partitioned assets lead to.
+    partitioned = {spec.key: spec for spec in specs.values() if spec.partitions_def}
+    for key, spec in partitioned.items():
+        assert key.path[0] == "source" or any(dep.asset_key in partitioned for dep in spec.deps)
+
 
 def test_a_backfill_ends_in_a_release_or_names_what_to_rebuild(project):
     project.add("a", [words(0, 20)], priority=1).add("b", [words(50, 70), "other"]).build()

@@ -4,11 +4,8 @@ from collections import Counter
 from html.parser import HTMLParser
 from itertools import pairwise
 
-import polars as pl
 import pytest
 
-from corpus_assets.dedup import matches
-from corpus_assets.dedup.verify import near_duplicates
 from corpus_assets.release import assemble
 from corpus_assets.report import survey
 from corpus_assets.report.charts import compact
@@ -57,9 +54,7 @@ def test_the_funnel_tokens_and_overlaps_are_the_releases(project):
     assert page.bars[0] == {"0.85 to below 0.86": 1, "exactly 1": 2}
 
 
-def test_pairs_on_both_sides_of_the_similarity_threshold(project, monkeypatch):
-    miss = pl.DataFrame({"number": [3], "kept": [2], "jaccard": [0.84]})
-    monkeypatch.setattr(matches, "near_duplicates", lambda *a: (near_duplicates(*a)[0], miss))
+def test_pairs_on_both_sides_of_the_similarity_threshold(project):
     project.add("a", [words(0, 103), words(0, 88), words(0, 103, "v"), words(0, 87, "v")]).build()
     below, above = Page(project)["duplicates"].split("At or above it")
     assert "Similarity 0.840 0 words only in a 3" in below and words(88, 103, "v") in below
