@@ -10,7 +10,7 @@ from benchmarks.measure import disk_used
 from benchmarks.shapes import TWEETS
 
 # Measured on a small run and rounded up: the compressed input and the workspace at its peak.
-_DISK_BYTES_A_SHORT_DOCUMENT = 800
+_DISK_BYTES_A_SHORT_DOCUMENT = 600
 _DISK_BYTES_A_WEB_BYTE = 1.3
 _GROWTH = 10
 
