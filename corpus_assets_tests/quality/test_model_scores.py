@@ -140,8 +140,7 @@ def test_lapa_hq_has_the_columns_of_its_card(tiny, heads, hub, tmp_path):
     recipe = load_recipe("lapa-hq")
     for number, score in enumerate(recipe.quality.scores):
         hub.add(score.model, files_of(heads[number % 3]))
-    repository, commit = recipe.tokens.tokenizer.removeprefix("hf://").split("@")
-    hub.add(repository, {"tokenizer.json": TOKENIZER.read_bytes()}, commit=commit[:40])
+    hub.add("lapa-llm/tokenizer", {"tokenizer.json": TOKENIZER.read_bytes()})
     web = "data/ukr_Cyrl/train/000_00000.parquet"
     sources = {
         "Goader/kobza": ("data/0.parquet", {"source": "hplt", "subsource": "cc"}),
@@ -180,3 +179,16 @@ def test_real_ukrainian_text_builds_a_release(project, heads):
         project.sources[name] = {"name": name, "files": str(SHARED / f"corpora/{name}.jsonl.zst")}
     with_scores(project, model("x", heads[0]), weight="documents").build()
     assert project.documents().height == 62 // 20
+
+
+def test_scores_from_a_gpu_serve_auto_but_not_float32(project, tiny, heads, scored):
+    project.add("a", tiny.texts(5, longest=9))
+    with_scores(project, model("x", heads[0]), min_bucket=0, device="cpu").build()
+    [folder] = (project.plan.workspace.home / model_scores.STORE).iterdir()
+    folder.rename(folder.with_name(folder.name.replace("float32", "auto")))
+    shutil.rmtree(project.plan.workspace.work)
+    project.build()
+    assert len(scored) == 5
+    project.settings["quality"]["precision"] = "float32"
+    project.build()
+    assert len(scored) == 10

@@ -169,17 +169,17 @@ def test_wrong_settings_are_refused_before_any_work(project, scores, message):
         next(with_scores(project.add("a", ["text"]), *scores).run().update())
 
 
-def test_columns_need_no_pytorch_and_models_ask_for_the_extra(project):
-    without = "import sys; sys.modules.update(torch=None, transformers=None)\n"
-    without += "from corpus_assets.cli import main; main()"
-
-    def build():
-        command = ["-c", without, "build", project.recipe_path, "--data", project.data]
-        return subprocess.run([sys.executable, *command], capture_output=True, text=True)
-
-    with_scores(project.add("a", records("a", s=range(20))), column("s"))
-    assert build().returncode == 0
+def test_columns_need_no_pytorch_and_models_ask_for_the_extra(project, monkeypatch):
+    for library in ("torch", "transformers", "corpus_assets.quality.inference"):
+        monkeypatch.setitem(sys.modules, library, None)
+    with_scores(project.add("a", records("a", s=range(20))), column("s")).build()
+    assert kept(project) == ["a19"]
     for name in ("config.json", "model.safetensors", "tokenizer.json"):
         project.write(f"model/{name}", [{}])
-    with_scores(project, model("s", "model"))
-    assert "needs the quality extra" in build().stderr
+    with pytest.raises(UserError, match="needs the quality extra"):
+        with_scores(project, model("s", "model")).build()
+
+
+def test_importing_the_stages_does_not_import_pytorch():
+    code = "import sys, corpus_assets.quality.stages; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
