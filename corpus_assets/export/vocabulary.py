@@ -57,14 +57,14 @@ def read_vocabulary(files: Files, end_token: str | None) -> Vocabulary:
 
 @cache
 def _read(file: TokenizerFile, config: InputFile | None, token: str | None) -> Vocabulary:
-    tokenizer = PlainEncoder(file.path.read_text("utf-8")).tokenizer
-    ids: dict[str, int] = tokenizer.get_vocab()
+    definition = file.path.read_text("utf-8")
+    ids: dict[str, int] = PlainEncoder(definition).tokenizer.get_vocab()
     named_by = "[export] end_token"
     if token is None and config:
         token, named_by = _configured(config.path), f"The eos_token of {config.name}"
     if token is None:
-        added = tokenizer.get_added_tokens_decoder().values()
-        token = _conventional({one.content for one in added if one.special}, ids)
+        added = msgspec.json.decode(definition).get("added_tokens") or []
+        token = _conventional({one["content"] for one in added if one.get("special")}, ids)
     if token not in ids:
         raise UserError(f"{named_by}, {token!r}, is not in the tokenizer. {_ADVICE}")
     return Vocabulary(token, ids[token], token_type(max(ids.values())))
