@@ -14,7 +14,8 @@ OURS = "ours"
 _DATATROVE = ["datatrove==0.10.1", "orjson", "pyarrow", "regex", "xxhash<4", "zstandard"]
 # Its token counter calls a method that tokenizers 1.0 no longer has.
 _DATATROVE += ["tokenizers==0.23.3"]
-_TEXT_DEDUP = ["text-dedup==0.4.1", "zstandard"]
+# It loads with pyarrow, whose version 27 refuses a JSON line of over 1 MB.
+_TEXT_DEDUP = ["text-dedup==0.4.1", "pyarrow==25.0.1", "zstandard"]
 
 
 class Peer(NamedTuple):
@@ -76,7 +77,8 @@ def _run_peer(bench: Bench, tool: str, corpus: Corpus, dedup_only: bool) -> Outc
             "TOKENIZERS_PARALLELISM": "false",
         }
         script = SCRIPTS / f"run_{peer.package.replace('-', '_')}.py"
-        usage = measure([python, script, job], bench.log(tool), output, env, bench.timeout)
+        log = bench.log(f"{tool}-{corpus.files[0].parent.name}")
+        usage = measure([python, script, job], log, output, env, bench.timeout)
         found = json.loads(answer.read_text())
     stages = [{"Stage": name, "Seconds": seconds} for name, seconds in found["stages"].items()]
     return Outcome(usage, found["dedup"], found["kept"], stages, installed(python))
