@@ -17,6 +17,7 @@ from benchmarks.scale import growth, scale
 from benchmarks.shapes import SHAPES, shapes
 from benchmarks.throughput import peers
 from benchmarks.tools import OURS, TOOLS
+from benchmarks.training import training
 
 
 def _path(text: str) -> Path:
@@ -66,6 +67,10 @@ def _parser() -> argparse.ArgumentParser:
     option("--documents", type=int, nargs="+", default=[50_000, 100_000, 200_000])
     option("--templates", type=int, nargs="+", default=[2500, 10_000, 40_000])
     option("--megabytes", type=float, nargs="+", default=[1, 4])
+
+    option = command(training)
+    option("--size", type=float, default=200, metavar="MB")
+    option("--items", type=int, default=10_000, help="benchmark questions to look for")
 
     command(scale)("--documents", type=int, default=53_000_000)
     command(growth)("--size", type=float, default=1000, metavar="MB")
