@@ -108,8 +108,12 @@ def test_materialize_all_backfill_one_source_and_fail_a_check(page, tmp_path):
     recipe.write_text(recipe.read_text("utf-8").replace("max_loss = 0.5", "max_loss = 0"), "utf-8")
     last_release = release.resolve()
     runs = backfill(page, instance, 'key:"anonymized_release"+')
-    assert [run.tags["dagster/partition"] for run in runs if run.is_failure] == ["encyclopedia"]
+    (failed,) = [run for run in runs if run.is_failure]
+    assert failed.tags["dagster/partition"] == "encyclopedia"
     page.goto("/assets/anonymized_release?view=checks&checkDetail=expected_loss")
+    page.get_by_role("tab", name="Execution history").click()
+    expect(page.get_by_role("row").filter(has_text="Failed")).to_have_count(1)
+    page.goto(f"/runs/{failed.run_id}")
     expect(page.get_by_text("the recipe allows 0%").first).to_be_visible()
 
     page.goto("/assets/release")

@@ -108,7 +108,7 @@ class _Pace:
 
 def score_jobs(step: Step, root: Path, scoring: Scoring, jobs: Iterable[Job], total: int) -> None:
     """Put the scores of these jobs, which have `total` rows, in the store."""
-    if step.workers._scheduler:
+    if step.workers.scheduler:
         step.workers.expect(0)
         lanes = step.workers.cores
         pace = _Pace(total, lanes)

@@ -15,10 +15,9 @@ from corpus_assets.recipe.reading import ColumnType, Reading
 from corpus_assets.sources import hplt
 from corpus_assets.sources.schema import REASONS, STRING, chunk_schema
 from corpus_assets.text.buffers import large_strings, string_buffers
-from corpus_assets.text.cleaning import clean
 from corpus_assets.text.greek import greek_scores
 from corpus_assets.text.lengths import byte_counts, character_counts, is_blank
-from corpus_assets.text.mojibake import mojibake_badness
+from corpus_assets.text.mojibake import clean_and_score, mojibake_badness
 from corpus_assets.workspace.parts import Part, Slot
 from corpus_assets.workspace.tables import parquet_bytes
 
@@ -112,12 +111,13 @@ def _documents(records: pa.Table, how: Preparation) -> pa.Table:
         columns = dict(zip(_GREEK_COLUMNS, scores, strict=True))
         if how.max_greek_badness is not None:
             gates.remove("greek_badness", scores.badness > how.max_greek_badness)
-    columns["mojibake_badness_score"] = mojibake_badness(texts)
     columns["cleaner_chars_before"] = columns["cleaner_chars_after"] = character_counts(texts)
     if how.clean:
-        texts = clean(texts)
+        texts, columns["mojibake_badness_score"] = clean_and_score(texts)
         gates.remove("empty", is_blank(texts))
         columns["cleaner_chars_after"] = character_counts(texts)
+    else:
+        columns["mojibake_badness_score"] = mojibake_badness(texts)
 
     columns |= {
         "source_doc_id": ids,

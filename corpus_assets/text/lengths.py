@@ -9,7 +9,7 @@ from corpus_assets.text.buffers import Bytes, Offsets, kernel, large_strings, st
 
 
 @kernel
-def _count_characters(data: Bytes, offsets: Offsets) -> Offsets:
+def count_characters(data: Bytes, offsets: Offsets) -> Offsets:
     """Every byte of UTF-8 but a continuation byte starts a code point."""
     counts = np.empty(len(offsets) - 1, np.int64)
     for text in range(len(counts)):
@@ -28,7 +28,7 @@ def byte_counts(texts: pa.Array) -> Offsets:
 
 def character_counts(texts: pa.Array) -> Offsets:
     """Code points in each text; 0 for a null."""
-    return _count_characters(*string_buffers(texts))
+    return count_characters(*string_buffers(texts))
 
 
 def is_blank(texts: pa.Array) -> npt.NDArray[np.bool_]:

@@ -4,12 +4,12 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from corpus_assets.text.buffers import Bytes, Offsets, kernel, strings_from
-from corpus_assets.text.cleaning.characters import delete_invisible, fold
+from corpus_assets.text.buffers import Bytes, Offsets, kernel
+from corpus_assets.text.cleaning.characters import delete_invisible
 from corpus_assets.text.cleaning.fences import restore_fences
-from corpus_assets.text.cleaning.stream import Flags, boundaries, copy, rewrite, streams, window
-from corpus_assets.text.cleaning.wave4 import read_prose, remove_debris
-from corpus_assets.text.lengths import character_counts
+from corpus_assets.text.cleaning.stream import Flags, boundaries, copy, rewrite, window
+from corpus_assets.text.cleaning.wave4 import Draft, clean, drafts
+from corpus_assets.text.lengths import count_characters
 
 Scores = npt.NDArray[np.float64]
 
@@ -23,26 +23,32 @@ def mojibake_badness(texts: pa.Array | pa.ChunkedArray) -> Scores:
 
     A null or empty text scores 0.
     """
-    return np.concatenate([np.zeros(0), *map(_scores, streams(texts))])
+    return np.concatenate([np.zeros(0), *map(_scores, drafts(texts))])
 
 
-def _scores(text: Bytes) -> Scores:
-    prose, code = read_prose(text)
-    without_debris = remove_debris(prose)
+def clean_and_score(texts: pa.Array | pa.ChunkedArray) -> tuple[pa.LargeStringArray, Scores]:
+    """`clean` and `mojibake_badness` together, running the rules that they share once."""
+    scores = [np.zeros(0)]
+    cleaned = clean(texts, lambda draft: scores.append(_scores(draft)))
+    return cleaned, np.concatenate(scores)
+
+
+def _scores(draft: Draft) -> Scores:
+    text, prose, without_debris, folded, code = draft
     # Folding comes first so that the private use which it rescues doesn't count.
-    folded = restore_fences(fold(without_debris), code)
+    folded = restore_fences(folded, code)
     sound = delete_invisible(rewrite(folded, _mark_latin_1, _delete_latin_1_runs))
-    lengths = _lengths(text)
-    lost = np.zeros(len(lengths))
+    ends = boundaries(text)
+    lost = np.zeros(len(ends) - 1)
     for before, after in ((prose, without_debris), (folded, sound)):
         if len(after) < len(before):
             lost += _lengths(before) - _lengths(after)
-    return lost / np.maximum(lengths, 1)
+    return lost / np.maximum(count_characters(text, ends) - 1, 1) if lost.any() else lost
 
 
 def _lengths(text: Bytes) -> Offsets:
     """Each document's length in characters, less the END byte that its slice starts with."""
-    return character_counts(strings_from(text, boundaries(text))) - 1
+    return count_characters(text, boundaries(text)) - 1
 
 
 @kernel

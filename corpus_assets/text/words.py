@@ -19,8 +19,8 @@ from corpus_assets.text.buffers import (
     decode,
     inlined,
     kernel,
-    large_strings,
     string_buffers,
+    strings_from,
 )
 
 MODIFIER_APOSTROPHE = "\u02bc"
@@ -32,7 +32,8 @@ _MAY_COMPOSE = np.uint64(1 << 62)
 _EXPANDS = np.uint64(1 << 61)
 _LAST_PLANE_WITH_CASE = 0x20000
 _ODD = np.uint64(0x9E3779B97F4A7C15)
-_SEED = np.uint64(0x243F6A8885A308D3)
+_SEGMENT_BYTES = 1000
+_NOTHING = np.uint64(0)
 
 
 class Words(NamedTuple):
@@ -88,9 +89,26 @@ def mix(value: Any) -> Any:
 
 
 @inlined
-def _absorb(state: Any, point: Any) -> Any:
+def _next_point(data: Bytes, at: Any, end: Any) -> tuple[Any, Any]:
+    """Like `decode`, with no branch between one byte and two: spaces make those alternate."""
+    lead = np.uint64(data[at])
+    if lead >= 0xE0:
+        point, width = decode(data, np.int64(at))
+        return np.uint64(point), at + np.uint64(width)
+    one, is_pair = np.uint64(1), lead >> np.uint64(7)
+    second = np.uint64(data[min(at + one, end - one)])
+    paired = (lead & np.uint64(0x1F)) << np.uint64(6) | second & np.uint64(0x3F)
+    return lead ^ (lead ^ paired) & (_NOTHING - is_pair), at + one + is_pair
+
+
+@inlined
+def _take(point: Any, state: Any, inside: Any, count: Any, hashes: Hashes) -> tuple[Any, Any, Any]:
+    """Add a code point to the word, or end the word at a 0, with no branch to mispredict."""
+    hashes[count] = state
+    goes_on = point != 0
     state = (state ^ point) * _ODD
-    return state << np.uint64(29) | state >> np.uint64(35)
+    state = (state << np.uint64(29) | state >> np.uint64(35)) & (_NOTHING - np.uint64(goes_on))
+    return state, goes_on, count + np.uint64(inside & (point == 0))
 
 
 @kernel
@@ -101,29 +119,19 @@ def _hash_words(
     may_compose = np.zeros(len(offsets) - 1, np.bool_)
     count = np.uint64(0)
     for text in range(len(offsets) - 1):
-        at, end = offsets[text], offsets[text + 1]
-        state, inside, flags = _SEED, False, np.uint64(0)
+        at, end = np.uint64(offsets[text]), np.uint64(offsets[text + 1])
+        state, inside, flags = _NOTHING, False, _NOTHING
         while at < end:
-            point, width = decode(data, at)
-            at += width
-            entry = table[np.uint64(point)]
+            point, at = _next_point(data, at, end)
+            entry = table[point]
             if entry > _ONE_POINT:
                 flags |= entry
                 # All but the last of the folded code points; the common path takes that one.
                 entry &= _EXPANDS - np.uint64(1)
                 while entry > _ONE_POINT:
-                    if entry & _ONE_POINT:
-                        state, inside = _absorb(state, entry & _ONE_POINT), True
-                    elif inside:
-                        hashes[count] = state
-                        count += np.uint64(1)
-                        state, inside = _SEED, False
+                    state, inside, count = _take(entry & _ONE_POINT, state, inside, count, hashes)
                     entry >>= _BITS
-            # No branch on where a word ends, which the processor could not predict.
-            hashes[count] = state
-            count += np.uint64(inside & (entry == 0))
-            inside = entry != 0
-            state = _absorb(state, entry) if inside else _SEED
+            state, inside, count = _take(entry, state, inside, count, hashes)
         hashes[count] = state
         count += np.uint64(inside)
         ends[text + 1] = count
@@ -162,15 +170,35 @@ def _splice(
     return merged[: ends[-1]], ends
 
 
+@kernel
+def _segments(data: Bytes, offsets: Offsets) -> tuple[Offsets, Offsets]:
+    """Cut the texts before a space every so often, and say where each text's segments begin."""
+    cuts = np.empty((offsets[-1] - offsets[0]) // _SEGMENT_BYTES + len(offsets), np.int64)
+    firsts, count = np.empty(len(offsets), np.int64), 0
+    for text in range(len(offsets) - 1):
+        firsts[text], at, end = count, offsets[text], offsets[text + 1]
+        while at < end:
+            cuts[count] = at
+            count += 1
+            at += _SEGMENT_BYTES
+            while at < end and data[at] > 0x20:
+                at += 1
+    firsts[-1], cuts[count] = count, offsets[-1]
+    return cuts[: count + 1], firsts
+
+
 def word_hashes(texts: pa.Array | pa.ChunkedArray) -> Words:
     """A 64-bit hash of every word. A null has no words."""
-    texts = large_strings(texts)
-    words, may_compose = _words_as_written(texts)
-    if not may_compose.any():
-        return words
-    composed = pl.Series(texts.filter(may_compose)).str.normalize("NFC")
-    again, _ = _words_as_written(composed.to_arrow(compat_level=pl.CompatLevel.oldest()))
-    return Words(*_splice(*words, may_compose, *again))
+    data, offsets = string_buffers(texts)
+    # NFC is slow, so it is run only on the segments that it may change: none crosses a space.
+    cuts, firsts = _segments(data, offsets)
+    segments = strings_from(data, cuts)
+    words, may_compose = _words_as_written(segments)
+    if may_compose.any():
+        composed = pl.Series(segments.filter(may_compose)).str.normalize("NFC")
+        again, _ = _words_as_written(composed.to_arrow(compat_level=pl.CompatLevel.oldest()))
+        words = Words(*_splice(*words, may_compose, *again))
+    return Words(words.hashes, words.offsets[firsts])
 
 
 def words_of(text: str) -> list[str]:

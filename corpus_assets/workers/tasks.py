@@ -71,7 +71,7 @@ class Workers:
         self, count: int | None = None, scheduler: str | None = None, *, timing: bool = False
     ) -> None:
         self.count = count or available_cores()
-        self._scheduler = scheduler
+        self.scheduler = scheduler
         self._timing = timing
         self._warm: set[Callable[..., Any]] = set()
         self._inline = Pool()
@@ -87,8 +87,8 @@ class Workers:
             self._bytes_seen += size
             if self._pool or self._stopped:
                 return
-            if self._scheduler:
-                self._pool = ClusterPool(self._scheduler)
+            if self.scheduler:
+                self._pool = ClusterPool(self.scheduler)
             elif self._bytes_seen >= _BYTES_WORTH_WORKERS and not self._timing:
                 self._pool = ProcessPool(self.count)
 

@@ -44,6 +44,7 @@ def random_texts(seed, alphabet, count=300, longest=40):
 def test_words_equal_the_slow_rule(seed):
     texts = random_texts(seed, ALPHABET)
     assert_hashes_stand_for_words([*texts, None, *(unicodedata.normalize("NFD", t) for t in texts)])
+    assert_hashes_stand_for_words(["", *random_texts(seed, ALPHABET, 10, longest=3000), ""])
     assert [tuple(words_of(text)) for text in texts] == [slow_words(text) for text in texts]
 
 

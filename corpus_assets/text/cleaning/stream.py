@@ -15,7 +15,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from corpus_assets.text.buffers import Bytes, Offsets, inlined, kernel, string_buffers
+from corpus_assets.text.buffers import Bytes, Hashes, Offsets, inlined, kernel, string_buffers
 
 Flags = npt.NDArray[np.bool_]
 
@@ -43,9 +43,11 @@ def streams(texts: pa.Array | pa.ChunkedArray) -> Iterator[Bytes]:
 
 def find(text: Bytes, mark: Callable[[Bytes, Flags], None]) -> Offsets:
     """The positions that a marking kernel picks."""
-    marks = np.empty(len(text) - LOOKAHEAD, np.bool_)
-    mark(text, marks)
-    return np.flatnonzero(marks)
+    size = len(text) - LOOKAHEAD
+    marks = np.empty(size + -size % 64, np.bool_)
+    marks[size:] = False
+    mark(text, marks[:size])
+    return _positions(marks.view(np.uint64))
 
 
 def rewrite(
@@ -84,6 +86,24 @@ def copy(text: Bytes, start: int, end: int, out: Bytes, written: int) -> int:
     for step in range(end - start):
         out[np.uint64(written + step)] = text[np.uint64(start + step)]
     return written + end - start
+
+
+@kernel
+def _positions(marks: Hashes) -> Offsets:
+    """As np.flatnonzero, eight marks to a number, and several times faster where few are set."""
+    count = np.uint64(0)
+    for at in range(len(marks)):
+        count += marks[at] * np.uint64(0x0101010101010101) >> np.uint64(56)
+    positions = np.empty(np.int64(count) + 1, np.int64)
+    found = 0
+    for block in range(0, len(marks) if count else 0, 8):
+        m = marks[block : block + 8]
+        if m[0] | m[1] | m[2] | m[3] | m[4] | m[5] | m[6] | m[7]:
+            for index in range(8):
+                for place in range(8 if m[index] else 0):
+                    positions[found] = 8 * (block + index) + place
+                    found += np.int64(m[index] >> np.uint64(8 * place) & np.uint64(1))
+    return positions[:found]
 
 
 @kernel

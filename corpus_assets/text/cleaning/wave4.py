@@ -1,5 +1,8 @@
 """The nine rules in their order."""
 
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,31 +19,43 @@ from corpus_assets.text.cleaning.scanning import skip_characters, skip_character
 from corpus_assets.text.cleaning.stream import boundaries, copy, streams
 
 
-def clean(texts: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
+class Draft(NamedTuple):
+    """A stream on its way through rules 1 to 6, which the mojibake score is measured on too."""
+
+    text: Bytes
+    prose: Bytes
+    """After rules 1 to 3."""
+    without_debris: Bytes
+    folded: Bytes
+    code: Bytes | None
+
+
+def drafts(texts: pa.Array | pa.ChunkedArray) -> Iterator[Draft]:
+    for text in streams(texts):
+        prose, code = split_fences(repair_controls(text))
+        prose = decode_entities(remove_markup(prose))
+        without_debris = remove_font_residue(remove_glyph_debris(prose))
+        yield Draft(text, prose, without_debris, fold(without_debris), code)
+
+
+def clean(
+    texts: pa.Array | pa.ChunkedArray, watch: Callable[[Draft], object] = lambda draft: None
+) -> pa.LargeStringArray:
     """Each text, cleaned. A null stays null, and a text with nothing left becomes empty."""
     texts = large_strings(texts)
     if not len(texts):
         return texts
-    cleaned = pa.concat_arrays([_trimmed(_clean(text)) for text in streams(texts)])
+    batches = []
+    for draft in drafts(texts):
+        watch(draft)
+        batches.append(_trimmed(_finish(draft)))
+    cleaned = pa.concat_arrays(batches)
     return pc.if_else(texts.is_valid(), cleaned, None) if texts.null_count else cleaned
 
 
-def read_prose(text: Bytes) -> tuple[Bytes, Bytes | None]:
-    """Rules 1 to 3: the prose without its markup, and the fenced code."""
-    prose, code = split_fences(repair_controls(text))
-    return decode_entities(remove_markup(prose)), code
-
-
-def remove_debris(prose: Bytes) -> Bytes:
-    """Rules 4 and 5."""
-    return remove_font_residue(remove_glyph_debris(prose))
-
-
-def _clean(text: Bytes) -> Bytes:
-    prose, code = read_prose(text)
-    for rule in (remove_debris, fold, delete_invisible, shorten_runs, collapse_blank_lines):
-        prose = rule(prose)
-    return restore_fences(prose, None if code is None else delete_invisible(code))
+def _finish(draft: Draft) -> Bytes:
+    prose = collapse_blank_lines(shorten_runs(delete_invisible(draft.folded)))
+    return restore_fences(prose, None if draft.code is None else delete_invisible(draft.code))
 
 
 def _trimmed(text: Bytes) -> pa.LargeStringArray:
