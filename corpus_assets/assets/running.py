@@ -11,6 +11,7 @@ from corpus_assets.errors import UserError
 from corpus_assets.pipeline import Run, RunOptions
 from corpus_assets.progress import LoggedProgress, Progress, SharedProgress
 from corpus_assets.recipe import Recipe
+from corpus_assets.workers import Workers
 
 
 @dataclass
@@ -22,13 +23,15 @@ class Project:
     options: RunOptions = field(default_factory=RunOptions)
     watcher: Progress = field(default_factory=Progress)
     """Follows along beside the run's log."""
+    workers: Workers | None = None
+    """Already starting, for the one run that a command makes."""
 
     @contextmanager
     def run(self, log: dg.DagsterLogManager, afresh: tuple[str, ...] = ()) -> Iterator[Run]:
         progress = SharedProgress(LoggedProgress(log.info), self.watcher)
         try:
             options = replace(self.options, afresh=(*self.options.afresh, *afresh))
-            yield Run(self.recipe, self.data, progress, options)
+            yield Run(self.recipe, self.data, progress, options, self.workers)
         except UserError as error:
             raise Refusal(error) from None
 

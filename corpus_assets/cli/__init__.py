@@ -1,8 +1,16 @@
 """The `corpus-assets` command."""
 
+import gc
+
 
 def main() -> None:
     # Imported here because every worker process imports this module too.
+    from corpus_assets.workers.pools import tune_memory
+
+    tune_memory()
     from corpus_assets.cli.app import run
 
-    run()
+    try:
+        run()
+    finally:
+        gc.freeze()  # Spares the exit half a second of collecting.

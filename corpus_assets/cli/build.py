@@ -54,10 +54,12 @@ def build(
                     for _ in Run(loaded, data, progress, options).update():
                         pass
                 else:
+                    # The workers load their code while this process loads Dagster.
+                    starting = options.start_workers(plan.unread_bytes())
                     from corpus_assets.assets.instance import run_update
                     from corpus_assets.assets.running import Project
 
-                    run_update(Project(loaded, data, options, progress))
+                    run_update(Project(loaded, data, options, progress, starting))
             plan = Plan(loaded, data, limit=limit)
     print_release(plan, None if nothing_to_do else time.monotonic() - started)
     if limit:

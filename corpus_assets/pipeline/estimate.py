@@ -38,10 +38,12 @@ def estimate_full_run(trial: Plan, workers: int | None) -> Estimate:
     for node in trial.nodes:
         output = workspace.output(node)
         assert output is not None
-        seconds += output.task_seconds * scales[node.source]
+        if node.stage != "benchmark_index":
+            seconds += output.task_seconds * scales[node.source]
+        scale = scales[node.source] if node.source or node.stage == "export" else 1
         # By hash, since the release links to files that are already counted.
         for part in output.all_parts():
-            sizes.setdefault(part.sha256, part.size * (scales[node.source] if node.source else 1))
+            sizes.setdefault(part.sha256, part.size * scale)
     return Estimate(
         round(documents),
         _START_SECONDS + seconds / workers,

@@ -16,6 +16,7 @@ from corpus_assets.errors import UserError
 from corpus_assets.pipeline.plan import Plan, pinned
 from corpus_assets.progress import Progress
 from corpus_assets.recipe import Recipe
+from corpus_assets.sources.prepare import load_kernels
 from corpus_assets.stage import Files, Step, Wanted
 from corpus_assets.workers import Workers
 from corpus_assets.workspace.outputs import Node, Output
@@ -33,6 +34,11 @@ class RunOptions:
     limit: int | None = None
     afresh: tuple[str, ...] = ()
     """Slugs of the only sources to read, whether or not they are current."""
+
+    def start_workers(self, unread_bytes: int = 0) -> Workers:
+        workers = Workers(self.workers, self.scheduler, timing=bool(self.limit))
+        workers.warm_up(unread_bytes, load_kernels)
+        return workers
 
 
 class Finished(NamedTuple):
@@ -54,10 +60,17 @@ class CheckFailed(UserError):
 class Run:
     """One visit to a workspace, with its lock and its workers."""
 
-    def __init__(self, recipe: Recipe, data: Path, progress: Progress, options: RunOptions) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        data: Path,
+        progress: Progress,
+        options: RunOptions,
+        workers: Workers | None = None,
+    ) -> None:
         self.plan = Plan(recipe, data, progress, options.limit)
         self._afresh = options.afresh
-        self._workers = Workers(options.workers, options.scheduler, timing=bool(options.limit))
+        self._workers = workers or options.start_workers()
         self._files: dict[Node, Files] = {}
         self._fetching = threading.Lock()
 
@@ -134,14 +147,6 @@ class Run:
         # The sources are last because they are the long downloads.
         for node in sorted(nodes, key=lambda node: node.stage == "source"):
             plan.stages[node].validate(plan.recipe, plan.sources[node], self._files_of(node))
-        self._workers.expect(
-            sum(
-                file.size
-                for node in nodes
-                if node.stage == "source"
-                for file in self._files[node]["files"]
-            )
-        )
 
     def _files_of(self, node: Node) -> Files:
         plan = self.plan

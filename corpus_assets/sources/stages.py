@@ -157,11 +157,12 @@ def _read_chunks(step: Step) -> list[Part]:
     if clash := RESERVED_COLUMNS.intersection(how.columns):
         raise UserError(f"[columns] can't have {min(clash)!r}, which every document has already.")
 
-    def task(chunk: formats.Chunk, most: int | None) -> Task:
-        slot = step.slot(".parquet", chunk.digest, how, most, READING_RULES)
-        return Task(prepare_chunk, (chunk, how, most), chunk.size, slot, progress=chunk.stored)
-
     with step.scratch() as scratch:
+
+        def task(chunk: formats.Chunk, most: int | None) -> Task:
+            slot = step.slot(".parquet", chunk.digest, how, most, READING_RULES)
+            return Task(prepare_chunk, (chunk, how, most), chunk.size, slot, chunk.stored, scratch)
+
         chunks = formats.split(files, how.reading, step.recipe.chunk_bytes, scratch)
         if step.limit is None:
             total = sum(file.size for file in files)

@@ -1,10 +1,12 @@
 """The executors behind `Workers`. A worker imports this first, so it imports nothing heavy."""
 
 import ctypes
+import gc
 import multiprocessing
 import os
 import platform
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
@@ -27,12 +29,16 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
-def reuse_freed_memory() -> None:
-    """Have glibc keep chunk-sized blocks: touching fresh pages costs more than most kernels."""
+def tune_memory() -> None:
+    """For a process of our own, before it imports anything heavy."""
+    # Imports and chunks make many objects and few cycles.
+    gc.set_threshold(200_000)
+    # Keep chunk-sized blocks for reuse: touching fresh pages costs more than most kernels.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 class Pool:
@@ -70,7 +76,10 @@ def _start_worker(lifeline: Connection) -> None:
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     # Ctrl-C reaches the whole process group; the parent alone decides what follows.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    reuse_freed_memory()
+    tune_memory()
+    # Numba and Arrow spend half a second loading these if they can, and no task needs them.
+    for name in ("scipy", "pandas"):
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
 
     def end_with_parent() -> None:
         wait([lifeline])

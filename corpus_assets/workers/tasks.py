@@ -1,15 +1,19 @@
 """Tasks, and the queue that keeps a bounded number of them in flight."""
 
+import pickle
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, wait
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from corpus_assets.errors import UserError
 from corpus_assets.workers.pools import ClusterPool, Pool, ProcessPool, available_cores
+from corpus_assets.workspace.files import temporary_beside
 from corpus_assets.workspace.parts import Slot
 
 # Starting workers takes about as long as this much text does.
@@ -36,6 +40,8 @@ class Task:
     slot: Slot | None = None
     progress: int | None = None
     """Its share of the progress bar, if that is not its size."""
+    spool: Path | None = None
+    """A folder through which to send bulky arguments: a file is far faster than a pipe."""
 
     @property
     def share(self) -> int:
@@ -45,6 +51,11 @@ class Task:
         started = time.perf_counter()
         value = self.function(*([self.slot] if self.slot else []), *self.arguments)
         return value, time.perf_counter() - started
+
+
+def _run_spooled(path: Path) -> tuple[Any, float]:
+    with path.open("rb") as file:
+        return pickle.load(file)()
 
 
 class Outcome(NamedTuple):
@@ -91,6 +102,13 @@ class Workers:
                 self._pool = ClusterPool(self.scheduler)
             elif self._bytes_seen >= _BYTES_WORTH_WORKERS and not self._timing:
                 self._pool = ProcessPool(self.count)
+
+    def warm_up(self, size: int, load: Callable[[], object]) -> None:
+        """If this much work is worth local workers, have each call `load` while we get ready."""
+        if not self.scheduler:
+            self.expect(size)
+            for _ in range(self.count if self._pool else 0):
+                self._launch(Task(load, (), 0))
 
     def cores(self) -> int:
         return self._pool.cores() if self._pool else self.count
@@ -144,22 +162,30 @@ class Workers:
             # A first call loads code and tables, which a trial must not scale up.
             self._warm.add(task.function)
             self._inline.executor.submit(task).result()
+        call: Callable[[], tuple[Any, float]] = task
+        spooled = temporary_beside(task.spool / "task") if task.spool and self._pool else None
+        if spooled:
+            with spooled.open("wb") as file:
+                pickle.dump(task, file, protocol=5)
+            call = partial(_run_spooled, spooled)
         with self._changed:
             self._changed.wait_for(lambda: self._stopped or self._in_flight < 2 * self.cores())
             self.raise_if_stopped()
             pool = self._pool or self._inline
             future: Future[tuple[Any, float | None]]
             try:
-                future = pool.executor.submit(task)
+                future = pool.executor.submit(call)
             except BrokenExecutor as error:
                 future = Future()
                 future.set_exception(error)
             self._in_flight += 1
         flight = _Flight(future, task.share, task.size, task, pool)
-        future.add_done_callback(lambda _: self._make_room(flight))
+        future.add_done_callback(lambda _: self._make_room(flight, spooled))
         return flight
 
-    def _make_room(self, flight: _Flight) -> None:
+    def _make_room(self, flight: _Flight, spooled: Path | None) -> None:
+        if spooled:
+            spooled.unlink(missing_ok=True)
         if not flight.future.cancelled() and flight.future.exception() is None:
             flight.task = None  # It may hold a chunk's bytes.
         with self._changed:
