@@ -62,7 +62,7 @@ def signatures(bench: Bench, size: float, repeats: int) -> None:
     def minhash(chunk: pa.Array) -> object:
         return sign(word_hashes(chunk), 5, permutations(128))
 
-    to_compile: list[Kernel] = [minhash, *_KERNELS.values(), FastEncoder(definition)]
+    to_compile: list[Kernel] = [minhash, *_KERNELS.values(), FastEncoder(definition).count]
     for kernel in to_compile:
         cpu_seconds(kernel, chunks)
     signing: dict[str, list[float]] = defaultdict(list)
@@ -75,7 +75,9 @@ def signatures(bench: Bench, size: float, repeats: int) -> None:
             for name, seconds in json.loads(subprocess.check_output(command)).items():
                 signing[name].append(size / seconds)
             # New encoders each time: they would remember every word of the last round.
-            for name, kernel in (_KERNELS | {"token counts": FastEncoder(definition)}).items():
+            for name, kernel in (
+                _KERNELS | {"token counts": FastEncoder(definition).count}
+            ).items():
                 others[name].append(size / cpu_seconds(kernel, chunks))
             seconds = cpu_seconds(PlainEncoder(definition), [sample.to_arrow()])
             name = f"token counts by tokenizers {tokenizers.__version__}, {sample_size:.1f} MB"

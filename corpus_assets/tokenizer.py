@@ -11,7 +11,14 @@ from corpus_assets.errors import UserError
 from corpus_assets.inputs import InputFile
 from corpus_assets.recipe import Recipe
 from corpus_assets.stage import Wanted
-from corpus_assets.text.tokens import FastEncoder, PlainEncoder, TokenIds, fast_encoder_agrees
+from corpus_assets.text.buffers import Offsets
+from corpus_assets.text.tokens import (
+    Encoder,
+    FastEncoder,
+    PlainEncoder,
+    TokenIds,
+    fast_encoder_agrees,
+)
 
 _loaded = threading.local()
 
@@ -23,11 +30,17 @@ class TokenizerFile:
     fast: bool
 
     def encode(self, texts: pa.Array) -> TokenIds:
+        return self._encoder()(texts)
+
+    def count(self, texts: pa.Array) -> Offsets:
+        return self._encoder().count(texts)
+
+    def _encoder(self) -> Encoder:
         """Each worker loads the tokenizer once, and gains from the words that it has met."""
         if getattr(_loaded, "sha256", None) != self.sha256:
             kind = FastEncoder if self.fast else PlainEncoder
             _loaded.encoder, _loaded.sha256 = kind(self.path.read_text("utf-8")), self.sha256
-        return _loaded.encoder(texts)
+        return _loaded.encoder
 
 
 def wanted_tokenizer(recipe: Recipe) -> Wanted:

@@ -16,6 +16,7 @@ import numpy.typing as npt
 from corpus_assets.dedup.buckets import agreement
 from corpus_assets.dedup.fingerprints import Sketches
 from corpus_assets.text.buffers import Hashes, Offsets, inlined, kernel
+from corpus_assets.text.machine import bit_count
 from corpus_assets.text.shingles import ShingleSets
 
 Allocate = Callable[[int, Any], npt.NDArray[Any]]
@@ -69,6 +70,26 @@ def _rarest_first(shingles: Hashes, shift: Any, classes: Any, starts: Offsets, o
 
 
 @kernel
+def _parities(shingles: Hashes, offsets: Offsets) -> Hashes:
+    """For each set, whether it has an odd number of shingles in each of 512 bins."""
+    bits = np.zeros((len(offsets) - 1, 8), np.uint64)
+    for row in range(len(bits)):
+        for shingle in shingles[offsets[row] : offsets[row + 1]]:
+            bit = np.uint64(1) << (shingle & np.uint64(63))
+            bits[row, shingle >> np.uint64(6) & np.uint64(7)] ^= bit
+    return bits
+
+
+@inlined
+def _least_difference(parities: Hashes, one: Any, other: Any) -> Any:
+    """Each bin whose parity differs holds a shingle that only one of the two sets has."""
+    differing = 0
+    for word in range(8):
+        differing += bit_count(parities[one, word] ^ parities[other, word])
+    return differing
+
+
+@kernel
 def jaccard(one: Hashes, other: Hashes, least_common: int) -> float:
     """The index of two sorted sets, or 0 as soon as they can't have `least_common` in common."""
     i, j, common = 0, 0, 0
@@ -100,7 +121,7 @@ def _keep_first(
     sizes = offsets[1:] - offsets[:-1]
     ordered, starts = np.empty(sizes.max(), np.uint64), np.empty(_RARITY_CLASSES, np.int64)
     overlap_share, head_mask = threshold / (1 + threshold), np.uint64(len(heads) - 1)
-    posted = 0
+    parities, posted = _parities(shingles, offsets), 0
     for turn in range(len(order)):
         this = order[turn]
         own, size = shingles[offsets[this] : offsets[this + 1]], sizes[this]
@@ -124,6 +145,8 @@ def _keep_first(
                     if min(size - place, np.int64(postings[posting, _REMAINING])) < needed:
                         continue
                     tried_by[earlier] = turn
+                    if _least_difference(parities, this, kept) > size + sizes[kept] - 2 * needed:
+                        continue
                     if agreement(sketches, this, kept) < least_agreement:
                         continue
                     score = jaccard(own, shingles[offsets[kept] : offsets[kept + 1]], needed)

@@ -1,11 +1,10 @@
-r"""A shortcut for JSON in which every letter is a \u escape, as Python writes it by default.
-
-The decoders are slow on escapes and each would pay for them, so one pass undoes the plain ones.
-"""
+"""Shortcuts for the escapes in JSON strings, on which the decoders spend most of their time."""
 
 import numpy as np
+import polars as pl
 
-from corpus_assets.text.buffers import Bytes, kernel
+from corpus_assets.text.buffers import Bytes, Offsets, kernel, string_buffers, strings_from
+from corpus_assets.text.machine import lowest_bit, places_of
 
 BACKSLASH, LETTER_U = b"\\u"
 _SAMPLE = 1 << 16
@@ -13,10 +12,12 @@ _WORTH_IT = 1000
 # A byte that is no hex digit puts the code point out of range, wherever it stands.
 _HEX = np.full(256, 0x10000, np.int32)
 _HEX[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
+_MEANING = np.arange(256, dtype=np.uint8)
+_MEANING[list(b"bfnrt")] = list(b"\b\f\n\r\t")
 
 
 def with_fewer_escapes(data: Bytes) -> Bytes:
-    """JSON with the same meaning, or with the same faults."""
+    r"""JSON with the same meaning and faults, if every letter is a \u escape, as from Python."""
     if data[:_SAMPLE].tobytes().count(b"\\u") < _WORTH_IT:
         return data
     return unescape(data)
@@ -54,3 +55,31 @@ def _unescape(data: Bytes, target: Bytes) -> int:
         target[size] = data[at]
         at, size = at + one, size + one
     return int(size)
+
+
+def unquote_simple(strings: pl.Series) -> pl.Series:
+    r"""The content of valid JSON strings that have no \u escape."""
+    data, offsets = string_buffers(strings.to_arrow(compat_level=pl.CompatLevel.oldest()))
+    return pl.Series(strings_from(*_unquote_simple(data, offsets)))
+
+
+@kernel
+def _unquote_simple(data: Bytes, offsets: Offsets) -> tuple[Bytes, Offsets]:
+    target, ends = np.empty(offsets[-1] - offsets[0], np.uint8), np.zeros(len(offsets), np.int64)
+    size = 0
+    for string in range(len(offsets) - 1):
+        at, end = offsets[string] + 1, offsets[string + 1] - 1
+        while at < end:
+            plain = int(data[np.uint64(at)] != BACKSLASH)
+            target[np.uint64(size)] = data[np.uint64(at)]
+            if at + 64 <= end:
+                # Copy a whole block, and count as much of it as precedes a backslash.
+                plain = lowest_bit(places_of(data, at, np.uint8(BACKSLASH)))
+                for step in range(64):
+                    target[np.uint64(size + step)] = data[np.uint64(at + step)]
+            at, size = at + plain, size + plain
+            if at < end and data[np.uint64(at)] == BACKSLASH:
+                target[np.uint64(size)] = _MEANING[data[np.uint64(at + 1)]]
+                at, size = at + 2, size + 1
+        ends[string + 1] = size
+    return target[:size], ends

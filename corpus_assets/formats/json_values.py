@@ -10,6 +10,8 @@ import numpy.typing as npt
 import polars as pl
 import pyarrow as pa
 
+from corpus_assets.formats.json_escapes import unquote_simple
+
 Indexes = npt.NDArray[np.int64]
 Flags = npt.NDArray[np.bool_]
 
@@ -115,7 +117,10 @@ def encode(values: pl.Series) -> pl.Series:
 
 
 def unquote(strings: pl.Series) -> pl.Series:
-    return strings.str.json_decode(pl.String)
+    """The content of valid JSON strings. Most have only simple escapes, which need no parser."""
+    is_plain = ~strings.str.contains("\\u", literal=True)
+    strings = changed(strings, ~is_plain, lambda rest: rest.str.json_decode(pl.String))
+    return changed(strings, is_plain, unquote_simple)
 
 
 def as_text(values: pl.Series) -> pl.Series:

@@ -77,7 +77,7 @@ def shard_texts(shard: Path) -> Iterator[pa.LargeStringArray]:
 
 
 def count_tokens(texts: pa.Array, tokenizer: TokenizerFile) -> np.ndarray:
-    return (np.diff(tokenizer.encode(texts).offsets) + 1).astype(COUNT_TYPE)
+    return (tokenizer.count(texts) + 1).astype(COUNT_TYPE)
 
 
 def _count(slot: Slot, shard: Path, tokenizer: TokenizerFile) -> Part:

@@ -1,8 +1,9 @@
 """Arrow strings as the NumPy buffers that compiled kernels work on."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -66,6 +67,12 @@ def string_buffers(texts: pa.Array | pa.ChunkedArray) -> tuple[Bytes, Offsets]:
     return data, offsets
 
 
+def batches(offsets: Offsets, size: int) -> Iterable[tuple[int, int]]:
+    """Ranges of whole texts, each of about `size` bytes."""
+    cuts = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], size))
+    return pairwise(sorted({0, *cuts.tolist(), len(offsets) - 1}))
+
+
 def strings_from(data: Bytes, offsets: Offsets) -> pa.LargeStringArray:
     """Wrap a kernel's output without copying it."""
     return pa.LargeStringArray.from_buffers(
@@ -74,7 +81,7 @@ def strings_from(data: Bytes, offsets: Offsets) -> pa.LargeStringArray:
 
 
 @inlined
-def decode(data: Bytes, at: int) -> tuple[Any, int]:
+def decode(data: Bytes, at: Any) -> tuple[Any, int]:
     """The code point that starts at a byte, and its width in bytes."""
     # Unsigned indexes spare Numba its check for negative ones.
     lead = np.int64(data[np.uint64(at)])

@@ -1,15 +1,18 @@
 """Token ids of texts: no BOS, truncation or padding, whatever the tokenizer's file says."""
 
 import json
-from collections.abc import Callable
+import re
+from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
 from corpus_assets.text.buffers import Offsets, string_buffers
+from corpus_assets.text.token_memo import TokenMemo
 
 # Whatever tells pre-tokenizers and normalizers apart: case, marks, digits, spaces, scripts.
 _PROBES = [
@@ -22,7 +25,7 @@ _PROBES = [
 ]
 _ADDED_TOKENS_PROBED = 2000
 # gigatoken remembers every word that it has met, so it is loaded anew after this much text.
-_BYTES_BETWEEN_RELOADS = 1_000_000_000
+_BYTES_BETWEEN_RELOADS = 500_000_000
 
 
 class TokenIds(NamedTuple):
@@ -32,10 +35,15 @@ class TokenIds(NamedTuple):
     offsets: Offsets
 
 
-Encode = Callable[[pa.Array], TokenIds]
+class Encoder:
+    def __call__(self, texts: pa.Array) -> TokenIds:
+        raise NotImplementedError
+
+    def count(self, texts: pa.Array) -> Offsets:
+        return np.diff(self(texts).offsets)
 
 
-class PlainEncoder:
+class PlainEncoder(Encoder):
     """The `tokenizers` library, which defines the right result and knows every kind of model."""
 
     def __init__(self, definition: str) -> None:
@@ -55,12 +63,24 @@ class PlainEncoder:
         return TokenIds(np.fromiter(ids, np.uint32, offsets[-1]), offsets)
 
 
-class FastEncoder:
+class FastEncoder(Encoder):
     """gigatoken, which reads Arrow's buffers in place and knows the common kinds of BPE."""
 
     def __init__(self, definition: str) -> None:
         self._definition = definition
         self._load()
+
+    def count(self, texts: pa.Array) -> Offsets:
+        return self._memo(texts) if self._memo else super().count(texts)
+
+    @cached_property
+    def _memo(self) -> TokenMemo | None:
+        # SentencePiece merges across spaces, and an added token may hold or swallow one.
+        splits_at_spaces = type(self._backend).__name__ == "BPETokenizer" and not any(
+            token.get("rstrip") or re.search(r"\s", token["content"])
+            for token in _added_tokens(self._definition)
+        )
+        return TokenMemo(super().count) if splits_at_spaces else None
 
     def _load(self) -> None:
         import gigatoken
@@ -85,10 +105,18 @@ class FastEncoder:
         return TokenIds(np.asarray(encoded.content.data), np.asarray(encoded.offsets.data))
 
 
+class _AddedTokens(msgspec.Struct):
+    added_tokens: list[dict[str, Any]] | None = None
+
+
+def _added_tokens(definition: str) -> list[dict[str, Any]]:
+    return msgspec.json.decode(definition, type=_AddedTokens).added_tokens or []
+
+
 def fast_encoder_agrees(definition: str) -> bool:
     """Whether gigatoken may stand in: it ignores some settings of a tokenizer without a word."""
     plain = PlainEncoder(definition)
-    added = [token["content"] for token in json.loads(definition).get("added_tokens") or []]
+    added = [token["content"] for token in _added_tokens(definition)]
     in_context = [f"a{token}b  {token}  c{token}" for token in added[:_ADDED_TOKENS_PROBED]]
     probes = pa.array([*_PROBES, *in_context], pa.large_string())
     try:

@@ -72,14 +72,20 @@ class ProcessPool(Pool):
         self._watched.close()
 
 
+class _AsIfNotInstalled:
+    """Numba and Arrow spend half a second loading these if they can, and no task needs them."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name in ("scipy", "pandas"):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
+
 def _start_worker(lifeline: Connection) -> None:
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     # Ctrl-C reaches the whole process group; the parent alone decides what follows.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tune_memory()
-    # Numba and Arrow spend half a second loading these if they can, and no task needs them.
-    for name in ("scipy", "pandas"):
-        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _AsIfNotInstalled())
 
     def end_with_parent() -> None:
         wait([lifeline])

@@ -1,6 +1,7 @@
 import json
 import random
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -10,6 +11,7 @@ from corpus_assets_tests.shared_material import SHARED, needs_shared
 from corpus_assets_tests.support import TOKENIZER
 
 PIECES = [*"αάΆᾷїЇaZ19 \n\t.,'’\u0301😀", "<email-pii>", "</s>", " και", "'ll", "\r\n"]
+PIECES += [*"    \xa0\x85\u1680\u2003\u2028\u205f\u3000»/", "μακροσκελέστατος", "x" * 300]
 
 
 def assert_same_tokens(definition, texts):
@@ -17,17 +19,57 @@ def assert_same_tokens(definition, texts):
     fast, plain = FastEncoder(definition)(texts), PlainEncoder(definition)(texts)
     assert fast.offsets.tolist() == plain.offsets.tolist()
     assert fast.ids.tolist() == plain.ids.tolist()
+    counter = FastEncoder(definition)
+    for _ in ("new", "remembered"):
+        assert counter.count(texts).tolist() == np.diff(plain.offsets).tolist()
+
+
+def random_texts():
+    chance = random.Random(0)
+    return ["".join(chance.choices(PIECES, k=chance.randrange(60))) for _ in range(1000)]
 
 
 def changed(**settings):
     return json.dumps(json.loads(TOKENIZER.read_text("utf-8")) | settings)
 
 
-def test_the_fast_encoder_equals_tokenizers():
-    chance = random.Random(0)
-    texts = ["".join(chance.choices(PIECES, k=chance.randrange(60))) for _ in range(500)]
-    assert fast_encoder_agrees(changed())
-    assert_same_tokens(changed(), texts)
+def split_by(pattern):
+    split = {
+        "type": "Split",
+        "pattern": {"Regex": pattern},
+        "behavior": "Isolated",
+        "invert": False,
+    }
+    as_bytes = json.loads(changed())["pre_tokenizer"] | {"use_regex": False}
+    return {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [split, as_bytes]}}
+
+
+def with_added_token(content, **flags):
+    added = json.loads(changed())["added_tokens"]
+    return {"added_tokens": [*added, added[0] | {"id": 600, "content": content, **flags}]}
+
+
+CL100K = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        split_by(CL100K),
+        {"normalizer": {"type": "NFC"}},
+        {"pre_tokenizer": json.loads(changed())["pre_tokenizer"] | {"add_prefix_space": True}},
+        with_added_token("a a"),
+        with_added_token("Z9", rstrip=True),
+        with_added_token("Z9", lstrip=True),
+    ],
+)
+def test_the_fast_encoder_equals_tokenizers(settings):
+    assert fast_encoder_agrees(changed(**settings))
+    assert_same_tokens(changed(**settings), [*random_texts(), "a a a Z9  Z9 a", "a " * 5000])
 
 
 @needs_shared
@@ -36,7 +78,7 @@ def test_the_fast_encoder_equals_tokenizers_on_real_text(name):
     texts = pl.read_ndjson(SHARED / "corpora" / f"{name}.jsonl.zst")["text"]
     definition = (SHARED / "corpora" / "tokenizer.json").read_text("utf-8")
     assert fast_encoder_agrees(definition)
-    assert_same_tokens(definition, [*texts, *texts.str.normalize("NFD").head(5)])
+    assert_same_tokens(definition, [*texts, *texts.str.normalize("NFD").head(5), *random_texts()])
 
 
 @pytest.mark.parametrize(

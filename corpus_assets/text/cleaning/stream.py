@@ -8,14 +8,21 @@ so that LLVM vectorizes it. The second visits only those hits and copies what li
 """
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from corpus_assets.text.buffers import Bytes, Hashes, Offsets, inlined, kernel, string_buffers
+from corpus_assets.text.buffers import (
+    Bytes,
+    Hashes,
+    Offsets,
+    batches,
+    inlined,
+    kernel,
+    string_buffers,
+)
 
 Flags = npt.NDArray[np.bool_]
 
@@ -33,8 +40,7 @@ MAX_GROWTH = 2
 def streams(texts: pa.Array | pa.ChunkedArray) -> Iterator[Bytes]:
     """The texts in order, in batches of whole documents. A null is an empty document."""
     data, offsets = string_buffers(texts)
-    cuts = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], BATCH_BYTES))
-    for first, last in pairwise(sorted({0, *cuts.tolist(), len(texts)})):
+    for first, last in batches(offsets, BATCH_BYTES):
         size = offsets[last] - offsets[first] + last - first + 1
         stream = np.empty(size + LOOKAHEAD, np.uint8)
         _join(data, offsets[first : last + 1], stream)
@@ -102,7 +108,7 @@ def _positions(marks: Hashes) -> Offsets:
             for index in range(8):
                 for place in range(8 if m[index] else 0):
                     positions[found] = 8 * (block + index) + place
-                    found += np.int64(m[index] >> np.uint64(8 * place) & np.uint64(1))
+                    found += int(m[index] >> np.uint64(8 * place) & np.uint64(1) != 0)
     return positions[:found]
 
 
