@@ -1,6 +1,6 @@
 """Each format's reading speed at two sizes, beside that of its library alone, on one core.
 
-    python benchmarks/formats.py TEXT_FOLDER [--megabytes 20 200] [--document-bytes 8000]
+    python -m benchmarks.formats TEXT_FOLDER [--megabytes 20 200] [--document-bytes 8000]
 
 Speeds are MB of text per second of CPU time. The library only loads the file; we also split it
 into chunks, check it, make ids, and build and mask the metadata.
@@ -8,7 +8,9 @@ into chunks, check it, make ids, and build and mask the metadata.
 
 import os
 
+# As in a worker. The libraries read these when they are imported.
 os.environ["POLARS_MAX_THREADS"] = "1"
+os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
 
 import argparse
 import bz2
@@ -36,10 +38,12 @@ from corpus_assets import formats
 from corpus_assets.formats import naming
 from corpus_assets.inputs import InputFile
 from corpus_assets.recipe.reading import Reading
-from corpus_assets.workers.pools import reuse_freed_memory
+from corpus_assets.workers.pools import tune_memory
 
 CHUNK_BYTES = 16_000_000
 MOST_TEXT_FILES = 30_000
+PARQUET_BATCH_ROWS = 1000
+SMALL_FILE_ROWS = 10
 Case = tuple[str, list[Path], Callable[[Path], Any]]
 
 
@@ -73,6 +77,13 @@ def arrow_csv(path: Path, delimiter: str) -> pa.Table:
     return pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(use_threads=False), parsing)
 
 
+def from_parquet(path: Path) -> None:
+    """In batches, as we read it. Loading the whole file is slower, for the memory it touches."""
+    with pq.ParquetFile(path, pre_buffer=False) as file:
+        for _ in file.iter_batches(PARQUET_BATCH_ROWS, use_threads=False):
+            pass
+
+
 def from_tar(path: Path) -> None:
     with tarfile.open(path, "r|gz") as archive:
         for entry in archive:
@@ -104,10 +115,10 @@ def cases(records: list[dict[str, Any]], folder: Path) -> Iterator[Case]:
     table = pa.Table.from_pylist(records)
     for label, rows in (
         ("parquet", 1 + len(records) * 4_000_000 // len(lines)),
-        ("one group", 10**8),
+        ("parquet, one row group", 10**8),
     ):
         pq.write_table(table, folder / "a.parquet", row_group_size=rows, compression="zstd")
-        yield label, [folder / "a.parquet"], lambda p: pq.ParquetFile(p).read(use_threads=False)
+        yield label, [folder / "a.parquet"], from_parquet
     for extension, delimiter in ("csv", ","), ("tsv", "\t"):
         with (folder / f"a.{extension}").open("w", newline="", encoding="utf-8") as file:
             writer = csv.DictWriter(file, list(records[0]), delimiter=delimiter)
@@ -124,6 +135,14 @@ def cases(records: list[dict[str, Any]], folder: Path) -> Iterator[Case]:
     if len(records) <= MOST_TEXT_FILES:
         texts = [written(f"{record['id']}.txt", record["text"].encode())[0] for record in records]
         yield "txt files", texts, lambda path: path.read_text(encoding="utf-8")
+        for extension, save, load in (
+            ("parquet", pq.write_table, from_parquet),
+            ("csv", pyarrow.csv.write_csv, partial(arrow_csv, delimiter=",")),
+        ):
+            paths = {n: folder / f"{n}.{extension}" for n in range(0, len(table), SMALL_FILE_ROWS)}
+            for start, path in paths.items():
+                save(table.slice(start, SMALL_FILE_ROWS), path)
+            yield f"{extension} files of {SMALL_FILE_ROWS} rows", list(paths.values()), load
 
 
 def our_seconds(paths: list[Path], scratch: Path, count: int) -> tuple[float, float]:
@@ -151,7 +170,7 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, nargs="+", default=[20, 200])
     parser.add_argument("--document-bytes", type=int, default=8000)
     arguments = parser.parse_args()
-    reuse_freed_memory()
+    tune_memory()
     print("| Format | MB | Ours, MB/s | Its serial part | Library, MB/s | Ours, µs a record |")
     print("|---|--:|--:|--:|--:|--:|")
     for megabytes in arguments.megabytes:
