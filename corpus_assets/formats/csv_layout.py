@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 from corpus_assets.errors import UserError
@@ -64,6 +65,7 @@ def _header(
     widths = Counter(len(cells) for cells, _ in rows)
     usual = max(widths, key=lambda width: (widths[width], width))
 
+    @cache
     def rank(index: int) -> tuple[bool, bool, bool]:
         cells = rows[index][0]
         several = sum(map(bool, cells)) > 1

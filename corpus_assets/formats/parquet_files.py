@@ -1,14 +1,16 @@
 """Parquet. Workers read ordinary row groups themselves; huge ones are streamed to them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+import xxhash
 
 from corpus_assets.formats.arrow_values import rows_of_table
 from corpus_assets.formats.dotted import folded
@@ -35,6 +37,7 @@ def cut(member: Member, size: int) -> Iterator[Piece]:
     with pq.ParquetFile(path, buffer_size=BLOCK, pre_buffer=False) as file:
         metadata = file.metadata
         stored = path.stat().st_size if member.path else 0
+        schema = xxhash.xxh3_128_hexdigest(file.schema_arrow.remove_metadata().serialize())
         row = 1
         for number in range(metadata.num_row_groups):
             for content, rows, length in _parts(file, path, number, size, member):
@@ -47,7 +50,7 @@ def cut(member: Member, size: int) -> Iterator[Piece]:
                     content,
                     rows,
                     row,
-                    layout=sha256,
+                    layout=schema,
                     stored_end=end,
                 )
                 row += rows
@@ -101,18 +104,24 @@ def _expanded_size(values: pa.Array) -> int:
 
 
 def parse(pieces: Sequence[Piece], reading: Reading, unused: Collection[str]) -> Batch:
-    tables = []
-    with reporting_damage(pieces[0].file), ExitStack() as stack:
+    tables: list[pa.Table] = []
+    for name, of_file in groupby(pieces, lambda piece: piece.file):
+        with reporting_damage(name):
+            tables += _tables(of_file, unused)
+    return Batch(pieces, *rows_of_table(pa.concat_tables(tables), reading))
+
+
+def _tables(pieces: Iterable[Piece], unused: Collection[str]) -> Iterator[pa.Table]:
+    with ExitStack() as stack:
         opened = cache(lambda path: stack.enter_context(pq.ParquetFile(path, pre_buffer=False)))
         for content in (piece.content for piece in pieces):
             if isinstance(content, RowGroup):
                 file = opened(content.path)
                 names = _used(file.schema_arrow, unused)
-                tables.append(file.read_row_group(content.number, names, use_threads=False))
+                yield file.read_row_group(content.number, names, use_threads=False)
             else:
                 table = pa.Table.from_batches([content])
-                tables.append(table.select(_used(table.schema, unused) or range(table.num_columns)))
-    return Batch(pieces, *rows_of_table(pa.concat_tables(tables), reading))
+                yield table.select(_used(table.schema, unused) or range(table.num_columns))
 
 
 def _used(schema: pa.Schema, unused: Collection[str]) -> list[str] | None:

@@ -32,6 +32,5 @@ def batches(
 
     A format may leave out the `unused` fields, whose names are folded.
     """
-    runs = groupby(pieces, lambda p: (p.kind, READERS[p.kind].has_header and (p.file, p.layout)))
-    for (kind, _), run in runs:
+    for (kind, _), run in groupby(pieces, lambda piece: (piece.kind, piece.layout)):
         yield READERS[kind].parse(list(run), reading, unused)
