@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ import tomli_w
 
 from corpus_assets.errors import UserError
 from corpus_assets.formats import naming
-from corpus_assets.formats.guessing import Guess, guess, url_fields
-from corpus_assets.formats.members import data_files
+from corpus_assets.formats.guessing import Guess, NoDocumentsError, guess, has_text, url_fields
+from corpus_assets.formats.inspection import SAMPLED_FILES
+from corpus_assets.formats.members import data_files, member_names
 from corpus_assets.inputs import InputFile
 from corpus_assets.inputs.local import match_local
 from corpus_assets.recipe.model import slugify
@@ -22,6 +24,9 @@ from corpus_assets.recipe.reading import Reading
 PUBLIC_TOKENIZER = "hf://openai-community/gpt2@main/tokenizer.json"
 # With more kinds of name than this, files are taken to be alike if their extensions are.
 _MOST_SERIES = 50
+_UNKNOWN = "is in no known format"
+Skipped = dict[str, str]
+"""Why each file is left out."""
 
 
 @dataclass
@@ -37,24 +42,26 @@ def draft_recipe(paths: Sequence[Path], encoding: str = "utf-8") -> str:
         settings = Reading(encoding=encoding).model_dump(exclude_defaults=True)
     except ValueError:
         raise UserError(f"{encoding!r} is not an encoding; some are utf-16 and cp1253.") from None
-    skipped: list[str] = []
+    skipped: Skipped = {}
     loose = [file for path in paths if not path.is_dir() for file in _files(path)]
     drafts = [
         _Draft(_common_name(series), [file.name for file in series], found)
-        for series, found in _guessed(_known(loose, skipped), settings)
+        for series, found in _guessed(loose, settings, skipped)
     ]
     for folder in filter(Path.is_dir, paths):
         drafts += _folder_drafts(folder, settings, skipped)
     if not drafts:
+        example = "".join(f": {name} {why}" for name, why in islice(skipped.items(), 1))
         raise UserError(
-            f"Found no documents in {', '.join(map(str, paths[:5]))}. The formats are "
+            f"Found no documents in {', '.join(map(str, paths[:5]))}{example}.\nThe formats are "
             f"{', '.join(naming.FORMATS)}, also compressed or in a .tar or .zip."
         )
     name = slugify(drafts[0].name).replace("_", "-") if len(drafts) == 1 else "my-corpus"
     lines = ["# Paths are relative to this file: save it in the folder where init was run."]
-    if skipped:
-        more = f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""
-        lines.append(_comment(f"Left out, in no known format: {', '.join(skipped[:5])}{more}"))
+    for why in dict.fromkeys(skipped.values()):
+        left_out = [file for file in skipped if skipped[file] == why]
+        more = f" and {len(left_out) - 5:,} more" if len(left_out) > 5 else ""
+        lines.append(_comment(f"Left out, as it {why}: {', '.join(left_out[:5])}{more}"))
     lines.append(_pair("name", name))
     if 2 * sum(draft.guess.is_greek for draft in drafts) > len(drafts):
         lines.append(_pair("language", "el"))
@@ -83,7 +90,7 @@ def _files(path: Path) -> list[InputFile]:
     return files
 
 
-def _known(files: list[InputFile], skipped: list[str]) -> list[InputFile]:
+def _known(files: list[InputFile], skipped: Skipped) -> list[InputFile]:
     known = []
     defaults = Reading()
     for file in files:
@@ -91,7 +98,7 @@ def _known(files: list[InputFile], skipped: list[str]) -> list[InputFile]:
             if naming.layers(file.name)[1] in naming.FORMATS | naming.ARCHIVES:
                 known.append(file)
             else:
-                skipped.append(file.name)
+                skipped[file.name] = _UNKNOWN
     return data_files(known, defaults)
 
 
@@ -101,29 +108,76 @@ def _extension(name: str) -> str:
 
 
 def _guessed(
-    files: list[InputFile], settings: dict[str, Any]
+    files: list[InputFile], settings: dict[str, Any], skipped: Skipped
 ) -> Iterator[tuple[list[InputFile], Guess]]:
     """Files whose names differ only in their numbers, or all text files, and how to read them."""
 
     def by_name(file: InputFile) -> str:
-        is_text = naming.FORMATS.get(naming.layers(file.name)[1]) == "text"
-        return "" if is_text else re.sub(r"\d+", "0", file.name)
+        return "" if _format(file.name) == "text" else re.sub(r"\d+", "0", file.name)
 
+    files = _known(files, skipped)
     are_many = len(set(map(by_name, files))) > _MOST_SERIES
     series = defaultdict(list)
     for file in files:
         series[_extension(file.name) if are_many else by_name(file)].append(file)
     for alike in series.values():
-        if found := next(filter(None, (guess(file, **settings) for file in alike)), None):
-            yield alike, found
+        for members in _member_choices(alike, skipped):
+            yield from _by_layout(alike, settings | members, skipped)
 
 
-def _folder_drafts(folder: Path, settings: dict[str, Any], skipped: list[str]) -> Iterator[_Draft]:
+def _format(name: str) -> str | None:
+    extension = naming.layers(name)[1]
+    return naming.FORMATS.get(extension) or naming.ARCHIVES.get(extension)
+
+
+def _member_choices(files: list[InputFile], skipped: Skipped) -> list[dict[str, Any]]:
+    """If archives hold a mixture, a `members` setting for each format in them."""
+    archives = [file for file in files if _format(file.name) in naming.ARCHIVES.values()]
+    names = [f"{file.name}/{name}" for file in _spread(archives) for name in member_names(file)]
+    globs = defaultdict(set)
+    for name in filterfalse(naming.is_note, names):
+        globs[_format(name)].add(_format(name) and f"*{_extension(name)}")
+    # `members` holds for archives within archives too, and those are not listed.
+    if (len(globs) < 2 and None not in globs) or globs.keys() & naming.ARCHIVES.values():
+        return [{}]
+    skipped |= {name: _UNKNOWN for name in names if not _format(name)}
+    return [{"members": sorted(filter(None, found))} for kind, found in globs.items() if kind]
+
+
+def _spread(files: list[InputFile]) -> list[InputFile]:
+    return files[:: -(-len(files) // SAMPLED_FILES) or 1]
+
+
+def _by_layout(
+    files: list[InputFile], settings: dict[str, Any], skipped: Skipped
+) -> Iterator[tuple[list[InputFile], Guess]]:
+    """A series as one, unless a sample of it shows that its files have different fields."""
+    groups: list[tuple[list[InputFile], Guess]] = []
+    for index, file in enumerate(files):
+        if alike := next((alike for alike, found in groups if has_text(file, found)), None):
+            alike.append(file)
+            continue
+        try:
+            found = guess(file, **settings)
+        except NoDocumentsError as why:
+            skipped["/".join([file.name, *settings.get("members", [])[:1]])] = str(why)
+            continue
+        if found is None:
+            continue
+        rest = files[index + 1 :]
+        if not groups and all(has_text(other, found) for other in _spread(rest)):
+            yield [file, *rest], found
+            return
+        groups.append(([file], found))
+    yield from groups
+
+
+def _folder_drafts(folder: Path, settings: dict[str, Any], skipped: Skipped) -> Iterator[_Draft]:
     """One source if all files are read alike, and else one for each way of reading them."""
     everything = _files(folder)
     skipped_before = len(skipped)
     groups: dict[str, tuple[list[InputFile], Guess]] = {}
-    for series, found in _guessed(_known(everything, skipped), settings):
+    for series, found in _guessed(everything, settings, skipped):
         groups.setdefault(repr(found.settings), ([], found))[0].extend(series)
     name = folder.resolve().name or "documents"
     for files, found in groups.values():

@@ -62,9 +62,9 @@ class _Search:
                 self._check(batch)
                 rows = batch.rows
                 readable += rows.count - len(batch.problems)
-                has_text = has_text or _has(rows, text)
+                has_text = has_text or has_field(rows, text)
                 paths |= dict.fromkeys(field_paths(rows, self.missing))
-                self.missing = {p: key for p, key in self.missing.items() if not _has(rows, p)}
+                self.missing = {p: key for p, key in self.missing.items() if not has_field(rows, p)}
                 self.batches_left -= 1
                 heads = [path.partition(".")[0] for path in self.missing]
                 may_follow = (
@@ -88,7 +88,9 @@ class _Search:
 
 def samples(file: "InputFile", reading: Reading) -> Generator[Batch, None, None]:
     """A file's records in small batches."""
-    with tempfile.TemporaryDirectory() as scratch:
+    if file.scratch:
+        file.scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=file.scratch) as scratch:
         for piece, _ in pieces(file, reading, SAMPLE_BYTES, Path(scratch)):
             yield from batches([piece], reading)
 
@@ -118,7 +120,7 @@ def _named_fields(reading: Reading) -> dict[str, str]:
     return {path: key for path, key in named.items() if path}
 
 
-def _has(rows: Rows, path: str) -> bool:
+def has_field(rows: Rows, path: str) -> bool:
     return bool(rows.named(path).any()) or rows.json(path).null_count() < rows.count
 
 

@@ -21,6 +21,7 @@ from corpus_assets.formats.streams import BLOCK, as_utf8, is_utf8, joined, whole
 from corpus_assets.recipe.reading import Reading
 from corpus_assets.text.buffers import Bytes
 
+NOT_AN_OBJECT = "it is not a JSON object"
 _HEAD = 1 << 16
 # A list of objects, an object that goes on over indented lines, or lines that end in CR alone.
 _NOT_LINES = re.compile(
@@ -125,7 +126,7 @@ def _explain(line: memoryview, error: Exception) -> str:
     if not _is_utf8(line) or 0 in line[:2]:
         return NOT_UTF8
     if isinstance(error, msgspec.ValidationError):
-        return "it is not a JSON object"
+        return NOT_AN_OBJECT
     return f"it is not valid JSON ({str(error).removeprefix('JSON is malformed: ')})"
 
 

@@ -1,6 +1,8 @@
 """The data files within input files, once compression and archives are undone."""
 
 import hashlib
+import math
+import re
 import tarfile
 import uuid
 import zipfile
@@ -17,6 +19,10 @@ from corpus_assets.recipe.reading import Reading
 
 if TYPE_CHECKING:
     from corpus_assets.inputs import InputFile
+
+_HIDDEN = re.compile(r"(^|/)\.[^./]")
+# A tar has no index, so listing it means unpacking it.
+_LISTED_BYTES = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -58,9 +64,7 @@ def data_files(files: Sequence["InputFile"], reading: Reading) -> list["InputFil
 
 
 def members(member: Member, depth: int = 0) -> Iterator[Member]:
-    codec = naming.layers(member.name)[0]
-    if codec:
-        member = replace(member, stream=unpacked(member.stream, codec, member.allowance), path=None)
+    member = _decompressed(member)
     if member.kind not in ("tar", "zip"):
         yield member
         return
@@ -88,10 +92,29 @@ def members(member: Member, depth: int = 0) -> Iterator[Member]:
         yield from notes
 
 
+def member_names(file: "InputFile") -> list[str]:
+    """The names in an archive, without the clutter; of a large tar, those at its start."""
+    allowance = limits.Allowance(file.name, file.size)
+    with file.path.open("rb") as stream, reporting_damage(file.name):
+        archive = _decompressed(Member(file.name, stream, Reading(), allowance, Path(), file.path))
+        if archive.kind == "zip":
+            return [name for name, _ in _zip(archive)] if archive.path else []
+        return [name for name, _ in _tar(archive, _LISTED_BYTES)]
+
+
+def _decompressed(member: Member) -> Member:
+    if codec := naming.layers(member.name)[0]:
+        return replace(member, stream=unpacked(member.stream, codec, member.allowance), path=None)
+    return member
+
+
 def _is_wanted(name: str, reading: Reading) -> bool:
     if naming.is_clutter(name, reading):
         return False
     name = name.removeprefix("./")
+    # As in a folder on disk, hidden folders such as .git count only if a glob names one.
+    if _HIDDEN.search(name) and not any(map(_HIDDEN.search, reading.members)):
+        return False
     return not reading.members or any(fnmatch(name, glob) for glob in reading.members)
 
 
@@ -108,13 +131,15 @@ class _StrictHeader(tarfile.TarInfo):
             raise tarfile.ReadError(str(error)) from None
 
 
-def _tar(member: Member) -> Iterator[tuple[str, IO[bytes] | None]]:
+def _tar(member: Member, most_bytes: float = math.inf) -> Iterator[tuple[str, IO[bytes] | None]]:
     with tarfile.open(
         fileobj=member.stream, mode="r|", bufsize=1 << 16, tarinfo=_StrictHeader
     ) as archive:
         while entry := archive.next():
             if entry.isfile() and _is_wanted(entry.name, member.reading):
                 yield entry.name, archive.extractfile(entry)
+            if archive.offset > most_bytes:
+                return
             archive.members.clear()  # type: ignore[attr-defined]
     # A codec's checksum comes after the archive's end.
     for _ in blocks_of(member.stream):

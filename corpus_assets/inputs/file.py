@@ -20,6 +20,8 @@ class InputFile:
     size: int
     sha256: str
     origin: str | None = None
+    scratch: Path | None = field(default=None, compare=False)
+    """A folder with room to unpack it for a first look, which the system's may not have."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -91,7 +91,7 @@ class Inputs:
                 return None
             seen = record.seen
             if all(m.path in seen and seen[m.path].holds(m.path, {}) for m in matches):
-                return [_input_file(match, seen[match.path]) for match in matches]
+                return [_input_file(match, seen[match.path], self._state) for match in matches]
         except (NotFetchedError, UserError, OSError):
             pass
         return None
@@ -131,7 +131,7 @@ class Inputs:
                 self._bring(todo, given, refresh, record.seen)
             finally:
                 write_json(path, record)
-        return [_input_file(match, record.seen[match.path]) for match in matches]
+        return [_input_file(match, record.seen[match.path], self._state) for match in matches]
 
     def preflight(
         self,
@@ -334,9 +334,10 @@ def _size(match: Match) -> int:
     return 0 if match.remote and not path.exists() else path.stat().st_size
 
 
-def _input_file(match: Match, seen: Seen) -> InputFile:
+def _input_file(match: Match, seen: Seen, scratch: Path) -> InputFile:
     origin = match.remote.origin if match.remote else None
-    return InputFile(match.name, Path(match.path), seen.stamp[0], seen.hashes["sha256"], origin)
+    size, sha256 = seen.stamp[0], seen.hashes["sha256"]
+    return InputFile(match.name, Path(match.path), size, sha256, origin, scratch)
 
 
 @contextmanager

@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -77,3 +79,64 @@ def test_another_encoding(drafted):
 def test_nothing_to_read(drafted, path, why):
     with pytest.raises(UserError, match=why):
         drafted({"a.pdf": "%PDF"}, path)
+
+
+WORDS = "some words of text"
+STRAYS = {
+    "index.csv": ("file,year\na.txt,2020\nb.txt,2021\n", "no field"),
+    "config.json": ('{"seed": 1, "lang": "el"}', "no field"),
+    "empty.json": ("{}", "no field"),
+    "labels.json": ('["a", "b"]', "no JSON objects"),
+    "chats.jsonl": (jsonl([{"id": 1, "turns": [{"says": WORDS}]}] * 2), "no field"),
+    "by-id.json": (json.dumps({f"d{n}": {"text": WORDS} for n in range(2)}), "one JSON object"),
+    "flat.json": (json.dumps({f"d{n}": WORDS for n in range(5)}), "one JSON object"),
+    "pandas.json": (json.dumps({"text": {"0": WORDS, "1": "two words"}}), "one JSON object"),
+    "bare.csv": (f"1,{WORDS} one\n2,{WORDS} two\n", "no header"),
+}
+
+
+@pytest.mark.parametrize("name", STRAYS)
+def test_a_file_without_documents_is_left_out_and_named(drafted, tmp_path, name):
+    content, why = STRAYS[name]
+    assert drafted({"in/a.txt": WORDS, f"in/{name}": content}, "in")[1] == {"in": [WORDS]}
+    assert re.search(f"Left out.*{why}.*in/{name}", (tmp_path / "recipe.toml").read_text())
+    with pytest.raises(UserError, match=f"{name} .*{why}"):
+        drafted({}, f"in/{name}")
+
+
+def test_a_forms_question_is_a_header(drafted):
+    assert drafted({"a.csv": f"n,What did you think of it?\n1,{WORDS}\n"}, "a.csv")[1] == {
+        "a": [WORDS]
+    }
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_an_archive_of_a_messy_folder(drafted, tmp_path, kind):
+    folder = tmp_path / "packed"
+    (folder / ".git").mkdir(parents=True)
+    files = {
+        "a.pdf": "%PDF",
+        "b.txt": "text file",
+        "c.jsonl": jsonl([{"body": WORDS}]),
+        "index.csv": STRAYS["index.csv"][0],
+        ".git/HEAD": "ref",
+        ".git/old.txt": "hidden",
+    }
+    for name, content in files.items():
+        write(folder, name, content)
+    archive = Path(shutil.make_archive("all", kind, folder))
+    assert sorted(drafted({}, archive.name)[1].values()) == [[WORDS], ["text file"]]
+    assert column(read_all(archive, members=".git/*.txt"), "text") == ["hidden"]
+
+
+def test_a_series_whose_fields_differ_loses_no_text(drafted):
+    files = {f"in/{n}.json": json.dumps({key: WORDS}) for n, key in enumerate(["text", "body"] * 2)}
+    assert list(drafted(files, "in")[1].values()) == [[WORDS] * 2] * 2
+
+
+def test_a_document_is_told_from_a_wrapper(drafted):
+    files = {
+        "a.json": json.dumps({"content": WORDS, "comments": [{"says": "nice one"}] * 9}),
+        "b.json": json.dumps({"status": "all is well", "hits": {"docs": [{"text": WORDS}] * 2}}),
+    }
+    assert drafted(files, *files)[1] == {"a": [WORDS], "b": [WORDS] * 2}

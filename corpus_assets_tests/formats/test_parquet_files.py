@@ -1,12 +1,20 @@
 import datetime
 import decimal
 import pickle
+import tarfile
+from contextlib import closing
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from corpus_assets.errors import UserError
+from corpus_assets.formats.inspection import samples
+from corpus_assets.formats.readers import batches
+from corpus_assets.inputs import Inputs
+from corpus_assets.progress import Progress
+from corpus_assets.recipe.location import Location
+from corpus_assets.recipe.reading import Reading
 from corpus_assets_tests.formats.helpers import chunks_of, column, metadata, read_all, write
 
 
@@ -79,3 +87,27 @@ def test_a_file_cut_short(tmp_path):
     whole = parquet(tmp_path, "a.parquet", {"text": ["a"]}).read_bytes()
     with pytest.raises(UserError, match=r"b\.parquet is cut short"):
         read_all(write(tmp_path, "b.parquet", whole[:-9]), on_bad_record="set-aside")
+
+
+def test_small_files_of_one_schema_are_parsed_together_but_named_apart(tmp_path):
+    texts = {"a": b"one", "b": b"\xff", "c": b"three"}
+    paths = [parquet(tmp_path, f"{name}.parquet", {"text": [t]}) for name, t in texts.items()]
+    [chunk] = chunks_of(*paths)
+    assert len(list(batches(chunk.pieces, Reading()))) == 1
+    found = read_all(*paths, on_bad_record="set-aside")
+    assert column(found, "id") == ["a.parquet:1", "b.parquet:1", "c.parquet:1"]
+    assert column(found, "text") == ["one", None, "three"]
+    with pytest.raises(UserError, match=r"b\.parquet, row 1"):
+        read_all(*paths)
+
+
+def test_a_first_look_unpacks_into_the_workspace(tmp_path):
+    with tarfile.open(tmp_path / "a.tar", "w") as archive:
+        archive.add(parquet(tmp_path, "a.parquet", {"text": ["a"]}), "a.parquet")
+    state = tmp_path / "data" / "corpus" / "pins"
+    inputs = Inputs(tmp_path, state, tmp_path / "data" / "downloads", Progress())
+    [file] = inputs.fetch(Location(files="a.tar"))
+    with closing(samples(file, Reading())) as sampled:
+        unpacked = next(sampled).pieces[0].content.path
+        assert unpacked.is_relative_to(state)
+    assert not unpacked.parent.exists()
