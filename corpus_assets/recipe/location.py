@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field, field_validator
 
 from corpus_assets.recipe.base import Settings, Strings
 
+_WEB_HOST = re.compile(r"\w+://([^/?#]*@)?(\[[^/?#@]+\]|[^/?#@:]+)(:\d*)?([/?#]|$)")
+
 
 def is_web(address: str) -> bool:
     return address.lower().startswith(("https://", "http://"))
@@ -29,6 +31,15 @@ def _checked_sha256(value: str) -> str:
 def _checked_address(pattern: str) -> str:
     if not pattern.strip() or "\0" in pattern:
         raise ValueError("a pattern is blank or holds a null character")
+    # Messages can leave a credential out only of an address that is well formed.
+    if re.match(r"\s+\w+://", pattern):
+        raise ValueError("an address starts with a space")
+    if re.match(r"hf://[^/]*@", pattern):
+        raise ValueError("an hf:// address takes no credential; set HF_TOKEN")
+    if is_web(pattern) and not _WEB_HOST.match(pattern):
+        raise ValueError(
+            "an address has no valid host; in a password, write / as %2F, ? as %3F and # as %23"
+        )
     scheme = re.match(r"\w+://", pattern)
     if scheme and scheme[0] != "hf://" and not is_web(pattern):
         raise ValueError(f"{scheme[0]} can't be read; use a path, https:// or hf://")

@@ -4,6 +4,7 @@ import random
 import pytest
 
 from corpus_assets.errors import UserError
+from corpus_assets.recipe import load_recipe
 from corpus_assets_tests.hub.stand_in import Reply, cut_after
 from corpus_assets_tests.inputs.helpers import at, contents, names
 
@@ -111,3 +112,22 @@ def test_credentials_are_sent_but_never_shown_or_stored(hub, shard, build, base,
 def test_an_address_must_name_a_file(hub, build, ending):
     with pytest.raises(UserError, match="must end in a file's name"):
         build().fetch(at(hub.web_url + ending))
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "http://me:s3cret/x@127.0.0.1/a.txt",
+        "http://me:s3cret#x@127.0.0.1/a.txt",
+        " http://me:s3cret@127.0.0.1/a.txt",
+        "hf://me:s3cret@datasets/owner/name",
+    ],
+)
+def test_a_malformed_address_is_refused_without_its_credential(tmp_path, address):
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text(
+        f'name = "a"\n[tokens]\ntokenizer = "t.json"\n[[source]]\nname = "a"\nfiles = "{address}"'
+    )
+    with pytest.raises(UserError, match="address") as error:
+        load_recipe(recipe)
+    assert "s3cret" not in str(error.value)
