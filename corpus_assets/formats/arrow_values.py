@@ -10,6 +10,7 @@ from pyarrow import types
 
 from corpus_assets.formats import json_values as jv
 from corpus_assets.formats.dotted import folded
+from corpus_assets.formats.masked import mask_strings
 from corpus_assets.formats.rows import Rows
 from corpus_assets.recipe.reading import Reading
 
@@ -86,5 +87,13 @@ def _builtin(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_builtin(inner) for inner in value]
     if isinstance(value, bytes):
-        return jv.decoded(value) or base64.b64encode(value).decode()
+        return jv.decoded(value) or _not_utf8(value)
     return value
+
+
+def _not_utf8(value: bytes) -> str:
+    """Base64 would carry an address past the masking, as in a page saved in an old encoding."""
+    escaped = pl.Series([value.decode(errors="backslashreplace")])
+    if mask_strings(escaped, ip_exemptions=False).equals(escaped):
+        return base64.b64encode(value).decode()
+    return escaped.item()

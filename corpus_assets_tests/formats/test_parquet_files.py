@@ -111,3 +111,9 @@ def test_a_first_look_unpacks_into_the_workspace(tmp_path):
         unpacked = next(sampled).pieces[0].content.path
         assert unpacked.is_relative_to(state)
     assert not unpacked.parent.exists()
+
+
+def test_bytes_that_are_not_utf8_hide_no_address(tmp_path):
+    page = "Α: maria@example.gr".encode("cp1253")
+    found = read_all(parquet(tmp_path, "a.parquet", {"text": ["a"], "page": [page]}))
+    assert metadata(found) == [{"page": r"\xc1: <email-pii>"}]
