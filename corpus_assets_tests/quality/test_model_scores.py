@@ -11,6 +11,7 @@ from corpus_assets.pipeline import Run, RunOptions
 from corpus_assets.progress import LoggedProgress, Progress
 from corpus_assets.quality import model_scores
 from corpus_assets.recipe import load_recipe
+from corpus_assets.workspace.files import sha256
 from corpus_assets_tests.quality.helpers import column, model, with_scores
 from corpus_assets_tests.shared_material import SHARED, needs_shared
 from corpus_assets_tests.support import TOKENIZER
@@ -99,6 +100,21 @@ def test_a_changed_text_model_or_precision_is_scored_again(project, tiny, scored
         project.build()
         assert project.documents()["x"].equals(exact) == same
         assert len(scored) == 31
+
+
+def test_the_manifest_follows_model_files_that_give_the_same_scores(project, tiny, heads):
+    def pinned_config():
+        pins = json.loads((project.release / "manifest.json").read_text())["inputs"]["model of x"]
+        return next((pin["name"], pin["sha256"]) for pin in pins if "/config" in pin["name"])
+
+    old = shutil.copytree(heads[0], project.folder / "old")
+    with_scores(project.add("a", tiny.texts(5, longest=9)), model("x", "old"), min_bucket=0).build()
+    config = old.rename(project.folder / "new") / "config.json"
+    with_scores(project, model("x", "new"), min_bucket=0).build()
+    assert pinned_config() == ("new/config.json", sha256(config))
+    config.write_text(config.read_text() + "\n")
+    project.build()
+    assert pinned_config() == ("new/config.json", sha256(config))
 
 
 def test_a_nan_from_a_model_is_a_missing_score(project, tiny, heads, tmp_path):
