@@ -4,7 +4,7 @@ import json
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -46,10 +46,11 @@ class _Tokenizer:
         self.backend.no_truncation()
         self.backend.no_padding()
         self.longest: int = loaded.model_max_length
+        self.side = cast(tokens.Side, loaded.truncation_side)
         self.inputs: list[str] = ["input_ids", "attention_mask"]
         self.inputs += {"token_type_ids"}.intersection(loaded.model_input_names)
         rules = xxhash.xxh3_128_hexdigest(self.backend.to_str().encode())
-        self.key = digest(rules, self.inputs, self.backend.encode_special_tokens)
+        self.key = digest(rules, self.inputs, self.side, self.backend.encode_special_tokens)
 
 
 class _Head:
@@ -223,7 +224,9 @@ class Ensemble:
         batching = tokens.ON_GPU if self.device == "cuda" else tokens.ON_CPU
         if group.encoder is None:
             batching = tokens.ALONE
-        encodings = tokens.first_tokens(group.tokenizer.backend, texts, group.limit)
+        encodings = tokens.truncated(
+            group.tokenizer.backend, texts, group.limit, group.tokenizer.side
+        )
         scores = np.empty((len(keys), len(texts)), np.float32)
         for numbers, arrays in tokens.batches(encodings, batching, group.limit, group.pad_id):
             between()

@@ -15,7 +15,7 @@ from corpus_assets.recipe.quality import Device, Precision, Score
 from corpus_assets.stage import Files, Wanted
 from corpus_assets.workspace.files import digest
 
-_SCORING_VERSION = 1
+_SCORING_VERSION = 2
 """Raise it with any change that alters a model's scores: it sets the stored ones aside."""
 
 _VOCABULARY = r"tokenizer\.json|vocab\.(txt|json)|(sentencepiece\.bpe|spm|spiece|tokenizer)\.model"

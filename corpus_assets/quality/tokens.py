@@ -1,8 +1,8 @@
-"""The first tokens of each text, and batches of them."""
+"""The tokens that a model reads of each text, and batches of them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -18,28 +18,33 @@ _SPARE_WORDS = 8
 # In a text without word breaks, this many tokens stand in for those words.
 _SPARE_TOKENS = 2048
 
+Side = Literal["left", "right"]
+"""The side of a long text that is dropped."""
 
-def first_tokens(tokenizer: "Tokenizer", texts: pa.Array, limit: int) -> list["Encoding"]:
+
+def truncated(tokenizer: "Tokenizer", texts: pa.Array, limit: int, side: Side) -> list["Encoding"]:
     """What truncating each whole text's tokens would give, special ones included."""
     room = limit - tokenizer.num_special_tokens_to_add(False)
     found = {}
     rows, characters = list(range(len(texts))), limit * _CHARACTERS_A_TOKEN
     while rows:
-        starts = pc.utf8_slice_codeunits(texts.take(rows), 0, characters).to_pylist()
-        encodings = tokenizer.encode_batch(starts, add_special_tokens=False)
-        for row, start, encoding in zip(rows, starts, encodings, strict=True):
-            if len(start) < characters or _is_enough(encoding, room):
-                encoding.truncate(room)
+        span = (0, characters) if side == "right" else (-characters,)
+        pieces = pc.utf8_slice_codeunits(texts.take(rows), *span).to_pylist()
+        encodings = tokenizer.encode_batch(pieces, add_special_tokens=False)
+        for row, piece, encoding in zip(rows, pieces, encodings, strict=True):
+            if len(piece) < characters or _is_enough(encoding, room, side):
+                encoding.truncate(room, direction=side)
                 found[row] = tokenizer.post_process(encoding)
         rows, characters = [row for row in rows if row not in found], 2 * characters
     return [found[row] for row in range(len(texts))]
 
 
-def _is_enough(encoding: "Encoding", room: int) -> bool:
+def _is_enough(encoding: "Encoding", room: int, side: Side) -> bool:
     if len(encoding) <= room:
         return False
-    first, last = (encoding.token_to_word(token) or 0 for token in (room, len(encoding) - 1))
-    return last - first >= _SPARE_WORDS or len(encoding) >= room + _SPARE_TOKENS
+    spare = range(room, len(encoding)) if side == "right" else range(len(encoding) - room)
+    first, last = (encoding.token_to_word(token) or 0 for token in (spare[0], spare[-1]))
+    return last - first >= _SPARE_WORDS or len(spare) >= _SPARE_TOKENS
 
 
 class Batching(NamedTuple):

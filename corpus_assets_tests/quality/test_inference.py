@@ -97,6 +97,13 @@ def test_a_model_with_few_positions_reads_as_many_as_it_has(project, tiny, tmp_p
     assert_plain(tiny, [folder], load(project, folder)[1], limit=44)
 
 
+def test_a_tokenizer_that_truncates_on_the_left_is_obeyed(project, tiny, heads, tmp_path):
+    tokenizer = tiny.unigram_tokenizer(truncation_side="left")
+    folders = [heads[0], tiny.save_model(tmp_path / "left", 1, tokenizer=tokenizer)]
+    expected = assert_plain(tiny, folders, load(project, *folders)[1])
+    assert abs(expected[0] - expected[1]).max() > 1e-3
+
+
 def test_the_batches_of_a_gpu_give_the_same_scores(project, tiny, heads, monkeypatch):
     monkeypatch.setattr(tokens, "ON_CPU", tokens.ON_GPU)
     assert_plain(tiny, heads[:1], load(project, heads[0])[1])
@@ -132,15 +139,17 @@ def test_a_label_gives_its_probability(project, tiny, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["unigram", "wordpiece", "byte"])
-def test_first_tokens_equal_truncating_the_whole(tiny, kind):
+@pytest.mark.parametrize("side", ["right", "left"])
+def test_the_tokens_equal_truncating_the_whole(tiny, kind, side):
     tokenizer = getattr(tiny, f"{kind}_tokenizer")()
+    tokenizer.truncation_side = side
     texts = tiny.texts(150, seed=3, longest=300)
     texts += [text.replace(" ", gap) for text in texts[:40] for gap in ("", " " * 40, "\n", "😀 ")]
     texts += ["ма" * 3000, " " * 5000 + "ти", ("ба" * 70 + " ") * 30]
     for limit in (8, 32):
         expected = tokenizer(texts, truncation=True, max_length=limit)["input_ids"]
         tokenizer.backend_tokenizer.no_truncation()
-        found = tokens.first_tokens(tokenizer.backend_tokenizer, pa.array(texts), limit)
+        found = tokens.truncated(tokenizer.backend_tokenizer, pa.array(texts), limit, side)
         assert [encoding.ids for encoding in found] == expected
 
 
@@ -155,7 +164,7 @@ def test_only_the_start_of_a_long_text_is_tokenized(tiny):
             seen.extend(texts)
             return backend.encode_batch(texts, **options)
 
-    tokens.first_tokens(Watched(), pa.array(["мама " * 10**6, "ма" * 10**6]), 512)
+    tokens.truncated(Watched(), pa.array(["мама " * 10**6, "ма" * 10**6]), 512, "right")
     assert sum(map(len, seen)) < 30_000
 
 
