@@ -52,8 +52,14 @@ class QualityThresholds(QualityStage):
         documents = sum(output.summary["documents_in"] for output in outputs)
         tasks = [_task(step, score, parts, documents) for score in quality.scores]
         scores = list(step.map(tasks, len(tasks), unit="scores"))
-        for score in scores:
+        for score, setting in zip(scores, quality.scores, strict=True):
             score["missing"] = documents - sum(score["bucket_documents"])
+            if setting.column and documents and score["missing"] == documents:
+                # Said at once: warnings come with a release, which may now be empty and refused.
+                step.progress.note(
+                    f"No document has a number in the field {setting.column!r}. "
+                    f"Check the `column` of {setting.name}."
+                )
         return Result(
             summary={"documents_in": documents, "weight": quality.weight, "scores": scores},
             verdicts=_verdicts(scores, documents),

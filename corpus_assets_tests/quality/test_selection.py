@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 
 from corpus_assets.errors import UserError
+from corpus_assets.pipeline import Run, RunOptions
+from corpus_assets.progress import LoggedProgress
 from corpus_assets.quality import scores as scores_stage
 from corpus_assets_tests.quality.helpers import column, model, slow_buckets, with_scores
 from corpus_assets_tests.support import words
@@ -183,3 +185,12 @@ def test_columns_need_no_pytorch_and_models_ask_for_the_extra(project, monkeypat
 def test_importing_the_stages_does_not_import_pytorch():
     code = "import sys, corpus_assets.quality.stages; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_misspelt_column_is_named_even_if_no_release_follows(project):
+    project.add("a", [{"id": n, "text": words(0, 9, f"d{n}x"), "edu": n} for n in range(5)])
+    with_scores(project, {"name": "score", "column": "eud"})
+    notes = []
+    with pytest.raises(UserError, match="not_empty"):
+        list(Run(project.recipe, project.data, LoggedProgress(notes.append), RunOptions()).update())
+    assert any("field 'eud'. Check the `column` of score." in note for note in notes)
