@@ -42,6 +42,7 @@ class BenchmarkIndex(Stage):
 
     name = "benchmark_index"
     group = "decontamination"
+    version = 2
     per_source = False
 
     def applies(self, recipe: Recipe, source: Source | None) -> bool:

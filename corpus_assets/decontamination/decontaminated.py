@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from corpus_assets.decontamination.benchmarks import BenchmarkIndex, rules_of
-from corpus_assets.decontamination.index import IndexFile, first_runs
+from corpus_assets.decontamination.index import Index, IndexFile, first_runs
 from corpus_assets.recipe import Recipe, Source
 from corpus_assets.sources.documents import (
     SourceDocuments,
@@ -26,7 +26,8 @@ WITHIN_SHARE = Check(
     "contaminated_share", "Decontamination removes no more of the source than max_share."
 )
 _ITEMS_NAMED = 5
-_MATCH = np.dtype([("row", "<i8"), ("item", "<i8"), ("sharing", "<i8")])
+_SHARERS_NAMED = 50
+_MATCH = np.dtype([("row", "<i8"), ("item", "<i8"), ("run", "<i8")])
 
 
 class Decontaminated(Stage):
@@ -34,6 +35,7 @@ class Decontaminated(Stage):
 
     name = "decontaminated"
     group = "decontamination"
+    version = 2
 
     def applies(self, recipe: Recipe, source: Source | None) -> bool:
         return recipe.decontaminate is not None
@@ -64,7 +66,7 @@ class Decontaminated(Stage):
         found = found.hstack(items[found["item"]]).with_columns(reason=pl.lit("contaminated"))
         removed = found.select(pl.col("row").alias("position"), "reason", *items.columns)
 
-        entering, culprits = documents.count - len(gone), _culprits(found)
+        entering, culprits = documents.count - len(gone), _culprits(found, items, index.open())
         counts = dict(removed["benchmark"].value_counts().iter_rows())
         names = [benchmark.name for benchmark in rules_of(step.recipe).benchmarks]
         return Result(
@@ -90,7 +92,7 @@ def _search(slot: Slot, chunk: StoredChunk, file: IndexFile) -> Part:
     rows = np.flatnonzero(runs >= 0)
     matches = np.empty(len(rows), _MATCH)
     matches["row"] = rows
-    matches["item"], matches["sharing"] = index.items[runs[rows]], index.sharing[runs[rows]]
+    matches["item"], matches["run"] = index.items[runs[rows]], runs[rows]
     return slot.write(matches.tobytes(), {})
 
 
@@ -103,16 +105,35 @@ def _matches(step: Step, documents: SourceDocuments, searched: list[Part]) -> pl
     return pl.DataFrame(np.concatenate(pieces))
 
 
-def _culprits(found: pl.DataFrame) -> list[dict[str, Any]]:
-    """The items that removed most. Their ids are masked, as this goes to Dagster."""
+def _culprits(found: pl.DataFrame, items: pl.DataFrame, index: Index) -> list[dict[str, Any]]:
+    """The items that removed most, each with those that would match in its place if it were
+    ignored. Their ids are masked, as this goes to Dagster."""
     worst = (
-        found.group_by("item", "benchmark", "benchmark_item")
-        .agg(documents=pl.len(), also_in=pl.col("sharing").max() - 1)
+        found.group_by("item")
+        .agg(pl.col("run").unique(), documents=pl.len())
         .sort("documents", "item", descending=[True, False])
-        .drop("item")
         .head(_ITEMS_NAMED)
     )
-    return [row | {"benchmark_item": excerpt(row["benchmark_item"])} for row in worst.to_dicts()]
+    culprits = []
+    for item, runs, documents in worst.rows():
+        others = np.unique(np.concatenate([*map(index.items_with, runs)]))[1:]
+        benchmark, item_id = items.row(item)
+        culprits.append(
+            {
+                "benchmark": benchmark,
+                "benchmark_item": excerpt(item_id),
+                "documents": documents,
+                "also_in": _listed(items[others]),
+            }
+        )
+    return culprits
+
+
+def _listed(items: pl.DataFrame) -> str:
+    groups = items.head(_SHARERS_NAMED).group_by("benchmark", maintain_order=True).all().rows()
+    named = [f"{', '.join(repr(excerpt(one)) for one in ids)} of {name!r}" for name, ids in groups]
+    more = items.height - _SHARERS_NAMED
+    return " and ".join([*named, f"{more:,} more items"] if more > 0 else named)
 
 
 def _judge(step: Step, removed: int, entering: int, culprits: list[dict[str, Any]]) -> Verdict:
@@ -132,6 +153,6 @@ def _judge(step: Step, removed: int, entering: int, culprits: list[dict[str, Any
 
 def _named(culprit: dict[str, Any]) -> str:
     others = culprit["also_in"]
-    shared = f", by words that {others:,} more of the items have" if others else ""
+    shared = f", by words that are also in {others}" if others else ""
     item = f"{culprit['benchmark_item']!r} of {culprit['benchmark']!r}"
     return f"{item} ({culprit['documents']:,}{shared})"

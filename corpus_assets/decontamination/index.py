@@ -31,9 +31,11 @@ class Index(NamedTuple):
     runs: Hashes
     """In ascending order."""
     items: Hashes
-    """The first item that has each run."""
-    sharing: Hashes
-    """How many items have it."""
+    """The item that has each. A run that several have is there once for each, in their order."""
+
+    def items_with(self, place: int) -> Hashes:
+        """Every item that has the run at this first place of it."""
+        return self.items[place : self.runs.searchsorted(self.runs[place], "right")]
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,14 @@ def build_index(words: Words, longest: int, shortest: int) -> Index:
         owners.append(np.repeat(np.flatnonzero(chosen).astype(np.uint32), np.diff(sets.offsets)))
     runs = np.concatenate(hashes)
     order = np.argsort(runs)
-    runs = runs[order]
-    firsts = np.flatnonzero(np.diff(runs, prepend=~runs[:1]))
-    items = np.minimum.reduceat(np.concatenate(owners)[order], firsts)
+    runs, items = runs[order], np.concatenate(owners)[order]
+    # Few runs are shared, so this is far faster than a stable sort of them all.
+    repeats = np.flatnonzero(runs[1:] == runs[:-1])
+    shared = np.union1d(repeats, repeats + 1)
+    items[shared] = items[shared][np.lexsort((items[shared], runs[shared]))]
     openings = _shingles_of(words, run_lengths > 0, int(lengths.min(initial=longest))).hashes
-    arrays = lengths, _filter(openings), _filter(runs[firsts]), runs[firsts], items
-    sharing = np.diff(firsts, append=len(runs))
-    return Index(*(array.astype(np.uint64, copy=False) for array in (*arrays, sharing)))
+    arrays = lengths, _filter(openings), _filter(runs), runs, items
+    return Index(*(array.astype(np.uint64, copy=False) for array in arrays))
 
 
 def _shingles_of(words: Words, chosen: Any, size: int) -> ShingleSets:
@@ -143,7 +146,7 @@ def _first_runs(
 
 
 def first_runs(words: Words, index: Index) -> Offsets:
-    """For each text, the place in `index.runs` of the earliest run that it holds, or -1."""
+    """For each text, the first place in `index.runs` of the earliest run that it holds, or -1."""
     if not len(index.runs):
         return np.full(len(words.offsets) - 1, -1)
     return _first_runs(*words, index.lengths, index.openings, index.likely, index.runs)

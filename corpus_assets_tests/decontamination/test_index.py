@@ -9,10 +9,10 @@ from corpus_assets_tests.support import words
 
 
 def search(texts, items, longest=13, shortest=8):
-    """For each text, None or the first item that has its earliest run, and how many have it."""
+    """For each text, None or the items that have its earliest run."""
     index = build_index(word_hashes(pa.array(items, pa.string())), longest, shortest)
     runs = first_runs(word_hashes(pa.array(texts, pa.string())), index)
-    return [None if run < 0 else (index.items[run], index.sharing[run]) for run in runs]
+    return [None if run < 0 else index.items_with(run).tolist() for run in runs]
 
 
 def slow_search(texts, items, longest, shortest):
@@ -26,7 +26,7 @@ def slow_search(texts, items, longest, shortest):
         for start in range(len(text)):
             for size in range(longest, 0, -1):
                 if found := owners.get(tuple(text[start : start + size])):
-                    return min(found), len(found)
+                    return sorted(found)
         return None
 
     return [first(words_of(text)) for text in texts]
@@ -52,7 +52,7 @@ def test_the_search_equals_the_obvious_one(seed):
 
 def test_a_run_is_found_wherever_it_starts_in_a_long_text():
     texts = [f"{'x ' * start}{words(0, 12)}" for start in range(1000, 1050)]
-    assert search(texts, [words(0, 20), words(50, 57)]) == [(0, 1)] * 50
+    assert search(texts, [words(0, 20), words(50, 57)]) == [[0]] * 50
 
 
 def test_a_run_spans_neither_two_texts_nor_two_items():

@@ -148,7 +148,7 @@ def test_a_stock_phrase_blocks_the_release_and_is_named(project):
         project.build()
     message = str(raised.value)
     assert "2 of 10 documents of web" in message
-    assert "'by <email-pii>' of 'exam' (2, by words that 1 more of the items have)" in message
+    assert "'by <email-pii>' of 'exam' (2, by words that are also in 'second' of 'exam')" in message
     assert "stock0" not in message
     assert not project.release.exists()
     assert project.build(limit=10)["decontaminated[web]"].warnings
@@ -160,6 +160,15 @@ def test_a_stock_phrase_blocks_the_release_and_is_named(project):
     project.build()
     assert project.documents().height == 110
     assert "leaves out 2 more of the items of `exam`" in (project.release / "README.md").read_text()
+
+
+def test_items_that_share_a_stock_phrase_are_named_together(project):
+    phrase = words(0, 12, "stock")
+    set_exam(project.add("web", pages(4, phrase)), [f"q{n} {phrase}" for n in range(53)])
+    with pytest.raises(UserError) as raised:
+        project.build()
+    others = ", ".join(f"'{n}'" for n in range(1, 51))
+    assert f"are also in {others} of 'exam' and 2 more items)" in str(raised.value)
 
 
 def test_a_change_in_deduplication_reads_no_text_again(project):
