@@ -116,7 +116,7 @@ def _write_buckets(bands: range, scratch: Path, files: Located, shingle: int) ->
         eligible[first : first + file.rows] &= file.field("words") >= shingle
     in_bucket = np.zeros(len(eligible), np.bool_)
     for band in bands:
-        found = _buckets(files, eligible, lambda file, band=band: file.band_values(band, 1)[0])
+        found = _buckets(files, eligible, lambda file, band=band: file.band(band))
         np.savez(scratch / f"band-{band}.npz", *found)
         in_bucket[found.members] = True
     return np.packbits(in_bucket)

@@ -88,20 +88,18 @@ def _count_unlike(step: Step, corpus: Corpus, pairs: pl.DataFrame) -> int:
     own: Positions = pairs["position"].to_numpy() + starts[step.source.name]
     kept = (pairs["kept_source_dataset"].replace_strict(starts) + pairs["kept_position"]).to_numpy()
     numbers, order = np.unique(np.concatenate([own, kept]), return_inverse=True)
-    one, other = np.split(order, 2)
-    fields, sketches = corpus.fields(numbers), np.concatenate(list(corpus.sketches(numbers)))
-
-    def same(name: str) -> Any:
-        return fields[name].to_numpy()[one] == fields[name].to_numpy()[other]
+    fields = corpus.fields(numbers).select("identity", "identity_rest", "text").to_numpy()
+    same = np.equal(*np.split(fields[order], 2))
+    same_words, same_text = same[:, 0] & same[:, 1], same[:, 2]
+    reasons = pairs["reason"]
+    right = (reasons == "exact").to_numpy() & same_words & same_text
+    right |= (reasons == "normalized").to_numpy() & same_words & ~same_text
 
     threshold = step.recipe.dedup.threshold
-    agreeing = (sketches[one] == sketches[other]).sum(axis=1)
-    same_words = same("identity") & same("identity_rest")
-    holds = {
-        "exact": same_words & same("text"),
-        "normalized": same_words & ~same("text"),
-        "near": (pairs["jaccard"].to_numpy() >= threshold)
-        & (agreeing >= least_agreement(threshold, sketches.shape[1])),
-    }
-    right = sum((holds[kind] & (pairs["reason"] == kind).to_numpy()).sum() for kind in holds)
-    return pairs.height - int(right)
+    near = ((reasons == "near") & (pairs["jaccard"] >= threshold)).to_numpy()
+    if near.any():
+        numbers, order = np.unique(np.concatenate([own[near], kept[near]]), return_inverse=True)
+        sketches = np.concatenate(list(corpus.sketches(numbers)))
+        agreeing = np.equal(*np.split(sketches[order], 2)).sum(axis=1)
+        right[near] = agreeing >= least_agreement(threshold, sketches.shape[1])
+    return int((~right).sum())

@@ -48,24 +48,28 @@ class FingerprintFile:
     bands: int
     band_rows: int
 
+    @property
+    def _bands_at(self) -> int:
+        return len(FIELDS) * self.rows * 8
+
     def field(self, name: str) -> Hashes:
         offset = FIELDS.index(name) * self.rows * 8
         return np.fromfile(self.path, np.uint64, self.rows, offset=offset)
 
     def fields(self, rows: Positions) -> Hashes:
         """A row of FIELDS for each of these documents."""
-        values = np.fromfile(self.path, np.uint64, len(FIELDS) * self.rows)
-        return values.reshape(len(FIELDS), self.rows).T[rows]
+        return np.asarray(np.memmap(self.path, np.uint64, "r", 0, (len(FIELDS), self.rows))).T[rows]
 
-    def band_values(self, first: int, count: int) -> npt.NDArray[np.uint16]:
-        band_size = self.rows * self.band_rows
-        offset = len(FIELDS) * self.rows * 8 + first * band_size * 2
-        values = np.fromfile(self.path, np.uint16, count * band_size, offset=offset)
-        return values.reshape(count, self.rows, self.band_rows)
+    def band(self, number: int) -> npt.NDArray[np.uint16]:
+        size = self.rows * self.band_rows
+        values = np.fromfile(self.path, np.uint16, size, offset=self._bands_at + number * size * 2)
+        return values.reshape(self.rows, self.band_rows)
 
     def sketches(self, rows: Positions) -> Sketches:
         """A byte of each MinHash value, for each of these documents."""
-        values = self.band_values(0, self.bands).take(rows, axis=1).astype(np.uint8)
+        shape = (self.bands, self.rows, self.band_rows)
+        mapped = np.asarray(np.memmap(self.path, np.uint16, "r", self._bands_at, shape))
+        values = mapped.take(rows, axis=1).astype(np.uint8)
         return values.transpose(1, 0, 2).reshape(len(rows), self.bands * self.band_rows)
 
 
