@@ -38,12 +38,25 @@ def test_an_error_is_a_line_or_two_and_exits_non_zero(project):
 def test_a_trial_stays_apart_and_estimates_the_rest(project):
     texts = [words(1000, 1020, f"d{number:03}x") for number in range(500)]
     project.add("a", [{"text": text} for text in texts], expect={"documents": 500})
+    (project.folder / "takedowns.txt").write_text("a.jsonl:400")
+    project.sources["a"]["exclude"] = "takedowns.txt"
     result = project.cli("build", "--limit", 30)
     assert result.returncode == 0, result.stderr
+    assert "Warning" not in result.stdout
     assert 450 < int(re.search(r"about (\d+) documents", result.stdout)[1]) < 550
     trial = pl.read_parquet(project.data / "corpus" / "trial" / "release" / "data" / "*.parquet")
     assert trial["text"].to_list() == texts[:30]
     assert not project.release.exists()
+
+
+def test_a_trial_that_keeps_nothing_still_estimates(project):
+    project.add("a", [{"text": f"text {n}", "merit": n} for n in range(100, 200)])
+    project.settings["quality"] = {"score": [{"name": "score", "column": "merit"}]}
+    project.settings["export"] = {"format": "megatron"}
+    result = project.cli("build", "--limit", 3)
+    assert result.returncode == 0, result.stderr
+    assert "not_empty on release: 0 of 3 remain. Removed: 3 as quality" in result.stdout
+    assert "the full run reads about" in result.stdout
 
 
 def test_ui_names_a_port_that_is_taken(project):

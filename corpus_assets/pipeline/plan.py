@@ -97,7 +97,7 @@ class Plan(Graph):
     def own_inputs(self, node: Node, files: Files) -> dict[str, str]:
         stage = self.stages[node]
         settings = stage.settings(self.recipe, self.sources[node])
-        if stage.reads_source and self.limit is not None:
+        if (stage.reads_source or node == RELEASE) and self.limit is not None:
             settings["limit"] = self.limit
         return {
             "the algorithm": str(stage.version),
@@ -110,6 +110,10 @@ class Plan(Graph):
         for parent in self.parents[node]:
             if output := self.workspace.output(parent):
                 inputs[str(parent)] = output.slices.get(node.source or "", output.version)
+        if node == RELEASE:
+            # The card and the manifest name every outside file, even one whose edit had no effect.
+            outputs = map(self.workspace.output, self.upstream(node))
+            inputs["the pinned inputs"] = digest([output and output.pins for output in outputs])
         return inputs
 
     def state(self, node: Node, *, parents_current: bool = True) -> State:

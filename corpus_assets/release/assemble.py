@@ -1,6 +1,7 @@
 """The stage that puts the release together and switches to it."""
 
 import hashlib
+import json
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import polars as pl
 from corpus_assets import __version__
 from corpus_assets.recipe import Recipe
 from corpus_assets.release.card import render_card
-from corpus_assets.release.figures import Figures
+from corpus_assets.release.figures import Figures, Tally
 from corpus_assets.release.manifest import published_settings, render_manifest
 from corpus_assets.release.removed import removed_files
 from corpus_assets.release.shards import shard_name
@@ -17,7 +18,7 @@ from corpus_assets.report.page import render_report
 from corpus_assets.sources.documents import REMOVING_STAGES
 from corpus_assets.stage import Check, Stage, Step
 from corpus_assets.workspace.files import link, replacing
-from corpus_assets.workspace.outputs import Output, Result
+from corpus_assets.workspace.outputs import Output, Result, Verdict
 from corpus_assets.workspace.parts import Part, describe
 from corpus_assets.workspace.store import Workspace
 
@@ -43,7 +44,8 @@ class Release(Stage):
         return NOT_EMPTY, REMOVALS_RECORDED
 
     def settings(self, recipe: Recipe, source: None) -> dict[str, Any]:
-        return {"of the recipe": published_settings(recipe), "version": __version__}
+        # As text, since the manifest keeps the order of their keys.
+        return {"of the recipe": json.dumps(published_settings(recipe)), "version": __version__}
 
     def damage(self, workspace: Workspace, output: Output) -> str | None:
         own = {workspace.path(part) for part in output.all_parts()}
@@ -59,7 +61,6 @@ class Release(Stage):
             sum(p.facts["rows"] for p in removed.values()),
             total.read - total.released,
         )
-        advice = "" if total.released else " `corpus-assets why` tells what became of each."
         result = Result(
             parts={"removed": list(removed.values())},
             summary={
@@ -70,15 +71,13 @@ class Release(Stage):
                 "sources": len(figures.sources),
             },
             verdicts=[
-                NOT_EMPTY.verdict(
-                    total.released > 0, f"{total.released:,} of {total.read:,} remain.{advice}"
-                ),
+                _judge_size(total, trial=step.limit is not None),
                 REMOVALS_RECORDED.verdict(
                     recorded == left_out, f"{recorded:,} rows for {left_out:,} documents."
                 ),
             ],
         )
-        if not all(verdict.passed for verdict in result.verdicts):
+        if result.failures:
             return result
 
         table = _token_table(figures)
@@ -104,6 +103,16 @@ class Release(Stage):
         ]
         result.preview = table.to_dicts()
         return result
+
+
+def _judge_size(total: Tally, *, trial: bool) -> Verdict:
+    """A trial only warns: a few documents may well have none in the top bucket."""
+    message = f"{total.released:,} of {total.read:,} remain."
+    if not total.released:
+        reasons = ", ".join(f"{total.removed[reason]:,} as {reason}" for reason in total.reasons)
+        advice = "Try a larger --limit." if trial else "`corpus-assets why` explains each."
+        message += f" Removed: {reasons}. {advice}"
+    return Verdict(NOT_EMPTY.name, total.released > 0, not trial, message)
 
 
 def _shards(step: Step) -> dict[str, Part]:

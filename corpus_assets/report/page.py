@@ -37,6 +37,7 @@ def render_report(step: Step, figures: Figures, own_verdicts: list[Verdict]) -> 
     edges, limits = bar_edges(recipe), badness_limits(recipe)
     outputs = {node: step.workspace.output(node) for node in step.upstream}
     verdicts = [(node, v) for node, output in outputs.items() if output for v in output.verdicts]
+    verdicts += [(step.node, verdict) for verdict in own_verdicts]
 
     def badness_examples(kept: bool) -> list[Example]:
         return [examples.worst_of(candidate) for candidate in found.nearest[Side(None, kept)]]
@@ -48,7 +49,7 @@ def render_report(step: Step, figures: Figures, own_verdicts: list[Verdict]) -> 
         figures=figures,
         total=figures.total,
         meanings=MEANINGS,
-        checks=len(verdicts) + len(own_verdicts),
+        checks=len(verdicts),
         warnings=[(node, verdict) for node, verdict in verdicts if not verdict.passed],
         duplicates=duplicates(step, figures, examples),
         limits=limits,

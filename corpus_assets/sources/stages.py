@@ -77,7 +77,9 @@ class _Reader(Stage):
 
     def settings(self, recipe: Recipe, source: Source) -> dict[str, Any]:
         how = asdict(Preparation.of(recipe, source))
-        return how | {"chunk_bytes": recipe.chunk_bytes, "rules": READING_RULES}
+        # A fingerprint ignores the order of a table's keys, and here it is the columns' order.
+        columns = list(recipe.columns.items())
+        return how | {"columns": columns, "chunk_bytes": recipe.chunk_bytes, "rules": READING_RULES}
 
 
 class HpltFiltered(_Reader):
@@ -144,9 +146,10 @@ class Documents(_Reader):
         result.verdicts = [
             ONE_SCHEMA.verdict(not odd, f"{odd:,} of {len(chunks):,} chunks have another schema."),
             UNIQUE_IDS.verdict(not still_repeated, f"{still_repeated:,} of {read:,} ids repeat."),
-            HAS_DOCUMENTS.verdict(read > 0, f"{source.name} gave {read:,} documents.{advice}"),
+            HAS_DOCUMENTS.verdict(read > 0, f"The source gave {read:,} documents.{advice}"),
             EXCLUSIONS_FOUND.verdict(
-                not unmatched, f"{unmatched:,} of {len(listed):,} listed ids name no document."
+                not unmatched or step.limit is not None,  # A trial has yet to meet most ids.
+                f"{unmatched:,} of {len(listed):,} listed ids name no document.",
             ),
         ]
         return result
@@ -160,7 +163,7 @@ def _read_chunks(step: Step) -> list[Part]:
     with step.scratch() as scratch:
 
         def task(chunk: formats.Chunk, most: int | None) -> Task:
-            slot = step.slot(".parquet", chunk.digest, how, most, READING_RULES)
+            slot = step.slot(".parquet", chunk.digest, how, list(how.columns), most, READING_RULES)
             return Task(prepare_chunk, (chunk, how, most), chunk.size, slot, chunk.stored, scratch)
 
         chunks = formats.split(files, how.reading, step.recipe.chunk_bytes, scratch)

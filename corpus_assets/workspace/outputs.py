@@ -52,6 +52,10 @@ class Result(msgspec.Struct, kw_only=True):
     columns: dict[str, str] = {}
     """The names and types of the stored columns, for the UI."""
 
+    @property
+    def failures(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.blocking and not verdict.passed]
+
     def all_parts(self) -> list[Part]:
         return [part for group in self.parts.values() for part in group]
 
@@ -71,10 +75,6 @@ class Output(Result, kw_only=True):
     task_seconds: float
     tasks_run: int
     tasks_reused: int
-
-    @property
-    def failures(self) -> list[Verdict]:
-        return [verdict for verdict in self.verdicts if verdict.blocking and not verdict.passed]
 
     @property
     def warnings(self) -> list[Verdict]:

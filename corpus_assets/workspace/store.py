@@ -77,6 +77,7 @@ class Workspace:
 
         One lock serves all recipes, because each run takes every core.
         """
+        self._require_own_folder()
         self.work.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.data / ".lock", thread_local=False)
         try:
@@ -90,6 +91,18 @@ class Workspace:
             yield
         finally:
             lock.release()
+
+    def _require_own_folder(self) -> None:
+        """A build clears these places, so the first one must not find a user's files there."""
+        places = [self.release, self.report, self.root / "export", *self.work.glob("[!.]*")]
+        found = [path for path in places if path.exists() and not path.is_symlink()]
+        # Looked for last, as a build that has just started writes one of them before all else.
+        signs = (self.work / "format.json", self.home / "pins", self.root / ".release")
+        if found and not any(sign.exists() for sign in signs):
+            raise UserError(
+                f"{found[0]} was not made by corpus-assets, and a build would delete it. "
+                "Move it, rename the recipe or pass another --data."
+            )
 
     def _require_known_format(self) -> None:
         path = self.work / "format.json"

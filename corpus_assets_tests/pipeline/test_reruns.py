@@ -1,3 +1,4 @@
+import json
 import random
 import shutil
 
@@ -7,7 +8,7 @@ from corpus_assets.dedup.fingerprints import Fingerprints
 from corpus_assets.errors import UserError
 from corpus_assets.pipeline import current_release
 from corpus_assets.workspace.outputs import Node
-from corpus_assets_tests.support import Project, words
+from corpus_assets_tests.support import TOKENIZER, Project, words
 
 
 def pages(prefix, count=20):
@@ -87,6 +88,56 @@ def test_any_history_gives_the_release_of_a_fresh_build(built, tmp_path, seed):
         built.build()
         assert built.plan.is_current()
         assert_equals_a_fresh_build(built, tmp_path / f"fresh{step}")
+
+
+def append_newline(path):
+    path.write_bytes(path.read_bytes() + b"\n")
+
+
+def reverse_keys(table, key):
+    table[key] = dict(reversed(table[key].items()))
+
+
+SLIGHT_EDITS = {
+    "tokenizer": lambda project: append_newline(project.folder / "tokenizer.json"),
+    "takedown list": lambda project: append_newline(project.folder / "takedowns.txt"),
+    "name with the same slug": lambda project: project.sources["a"].update(name="A"),
+    "order of columns": lambda project: reverse_keys(project.settings, "columns"),
+    "order of where": lambda project: reverse_keys(project.sources["a"], "where"),
+}
+
+
+@pytest.mark.parametrize("edit", SLIGHT_EDITS)
+def test_an_edit_that_changes_no_document_still_reaches_the_release(project, tmp_path, edit):
+    shutil.copy(TOKENIZER, project.folder / "tokenizer.json")
+    (project.folder / "takedowns.txt").write_text("0")
+    project.settings["tokens"] = {"tokenizer": "tokenizer.json"}
+    project.settings["columns"] = {"year": "int64", "kind": "string"}
+    fields = {"year": 2020, "kind": "law"}
+    records = [{"id": n, "text": text, **fields} for n, text in enumerate(pages("a", 2))]
+    project.add("a", records, exclude="takedowns.txt", where=fields).build()
+    before = project.hashes()
+    SLIGHT_EDITS[edit](project)
+    project.build()
+    assert project.hashes() != before
+    assert_equals_a_fresh_build(project, tmp_path / "fresh")
+
+
+def test_a_trial_records_its_own_limit(built):
+    for limit in (100, 200):
+        built.build(limit=limit)
+        manifest = built.release.parent / "trial" / "release" / "manifest.json"
+        assert json.loads(manifest.read_text())["trial_limit"] == limit
+
+
+@pytest.mark.parametrize("name", ["work/notes.txt", "release/v1.parquet", "report.html"])
+def test_a_first_build_deletes_no_file_of_the_users(project, name):
+    own = project.release.parent / name
+    own.parent.mkdir(parents=True)
+    own.write_text("mine")
+    with pytest.raises(UserError, match="was not made by corpus-assets"):
+        project.add("a", ["text"]).build()
+    assert own.read_text() == "mine"
 
 
 def test_nothing_is_made_twice(built):
