@@ -59,6 +59,12 @@ def test_a_trial_that_keeps_nothing_still_estimates(project):
     assert "the full run reads about" in result.stdout
 
 
+def test_status_names_a_data_folder_that_is_a_file(project):
+    project.add("a", ["x"]).data.touch()
+    (line,) = project.cli("status").stderr.splitlines()
+    assert "another --data" in line
+
+
 def test_ui_names_a_port_that_is_taken(project):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = project.add("a", ["x"]).cli("ui", "--port", taken.getsockname()[1])

@@ -15,7 +15,6 @@ from corpus_assets.pipeline import Graph
 from corpus_assets.recipe.model import slugify
 from corpus_assets.workspace.outputs import Node
 
-
 _REFRESH = dg.Field(
     bool,
     default_value=False,

@@ -32,10 +32,12 @@ def status(recipe: RecipeArgument = "demo", data: DataOption = DEFAULT_DATA) -> 
     from corpus_assets.cli.terminal import console
     from corpus_assets.explain.showing import printable
     from corpus_assets.pipeline import Plan
+    from corpus_assets.pipeline.run import disk_errors
     from corpus_assets.recipe import load_recipe
 
     plan = Plan(load_recipe(recipe), data)
-    states, out = plan.states(), console()
+    with disk_errors(data):
+        states, out = plan.states(), console()
     if not out.is_terminal:
         out.width = _WIDTH
     out.print(

@@ -14,6 +14,13 @@ Strings = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 """One string or a list of them."""
 
 
+class UnknownKey(ValueError):
+    def __init__(self, key: str, known: list[str]) -> None:
+        nearest = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)[0]
+        super().__init__(f"unknown key {key!r}; the nearest known key is {nearest!r}")
+        self.key = key
+
+
 class Settings(BaseModel):
     """An immutable table that refuses keys it doesn't know."""
 
@@ -25,6 +32,5 @@ class Settings(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in table if isinstance(table, dict) else ():
             if key not in known:
-                nearest = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)[0]
-                raise ValueError(f"unknown key {key!r}; the nearest known key is {nearest!r}")
+                raise UnknownKey(key, known)
         return table

@@ -7,9 +7,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from corpus_assets.errors import UserError
-from corpus_assets.recipe.model import Recipe
+from corpus_assets.recipe.base import UnknownKey
+from corpus_assets.recipe.model import Recipe, Source
 
 BUILT_IN_FOLDER = Path(__file__).parent.parent / "builtin"
+_TOP_LEVEL_VALUES = ("title", "description", "language", "chunk_bytes")
 
 
 def built_in_recipes() -> dict[str, Path]:
@@ -62,6 +64,16 @@ def _first_problem(error: ValidationError, table: Any) -> str:
         key = problem["loc"][-1]
         hint = ': [tokens] tokenizer = "tokenizer.json"' if key == "tokens" else ""
         message = f"add the required key {key!r}{hint}"
-    elif problem["type"] == "tuple_type":
+    elif problem["type"] == "model_type":
+        message = "this should be a table: keys under a [heading], or { key = value }"
+    elif problem["type"] == "tuple_type" and isinstance(table, dict):
         message = "this should be a list (a list of tables has [[double brackets]])"
+    elif problem["type"] == "tuple_type":
+        message = "this should be a list, or a string in quotes"
+    elif isinstance(cause := problem.get("ctx", {}).get("error"), UnknownKey):
+        # TOML puts a key that is added at the end of the file into the last table.
+        if place and cause.key in _TOP_LEVEL_VALUES:
+            message += f". The recipe's own {cause.key!r} goes at the top, above every [heading]"
+        elif not place and cause.key in Source.model_fields:
+            message += f". A source's {cause.key!r} goes under its [[source]]"
     return f"in {' '.join(place)}: {message}" if place else message

@@ -52,7 +52,7 @@ class Source(Location, Reading):
     license: str | None = None
     cleared: bool = False
     origin: str | None = None
-    priority: int = 0
+    priority: int = Field(0, ge=-(2**63), lt=2**63)
     clean: Literal["wave4"] | None = None
     max_greek_badness: float | None = Field(None, ge=0)
     exclude: Address | None = None

@@ -22,6 +22,7 @@ from corpus_assets.sources.documents import (
     removed_upstream,
 )
 from corpus_assets.sources.preview import preview
+from corpus_assets.sources.registries import registry_versions
 from corpus_assets.sources.schema import STRING, document_fields
 from corpus_assets.stage import Check, Stage, Step
 from corpus_assets.text.buffers import large_strings
@@ -75,6 +76,7 @@ class AnonymizedRelease(Stage):
             "ip_exemptions": recipe.anonymize.ip_exemptions,
             "chunk_bytes": recipe.chunk_bytes,
             "expect": (source.expect, expectation_checks(recipe)),
+            **registry_versions(),
         }
 
     def run(self, step: Step) -> Result:
@@ -137,7 +139,8 @@ def _tasks(step: Step, documents: SourceDocuments, removed: Positions) -> Iterat
             pieces.append(Piece(chunk, rows, step.workspace.path(scores) if scores else None))
             key.append((chunk.key, rows, scores and scores.sha256))
         size = sum(chunk.text_bytes for chunk in chunks)
-        yield Task(_write_shard, (pieces, how), size, step.slot(".parquet", key, how))
+        slot = step.slot(".parquet", key, how, registry_versions())
+        yield Task(_write_shard, (pieces, how), size, slot)
 
 
 def _kept_rows(piece: Piece, how: Masking) -> pa.Table:

@@ -17,6 +17,7 @@ from corpus_assets.sources.exclusions import read_exclusions
 from corpus_assets.sources.ids import ID
 from corpus_assets.sources.prepare import Preparation, prepare_chunk
 from corpus_assets.sources.preview import preview
+from corpus_assets.sources.registries import registry_versions
 from corpus_assets.sources.schema import BOOKKEEPING_FIELDS, RESERVED_COLUMNS, chunk_schema
 from corpus_assets.stage import Check, Files, Stage, Step, Wanted
 from corpus_assets.workers import Task
@@ -76,10 +77,7 @@ class _Reader(Stage):
     reads_source = True
 
     def settings(self, recipe: Recipe, source: Source) -> dict[str, Any]:
-        how = asdict(Preparation.of(recipe, source))
-        # A fingerprint ignores the order of a table's keys, and here it is the columns' order.
-        columns = list(recipe.columns.items())
-        return how | {"columns": columns, "chunk_bytes": recipe.chunk_bytes, "rules": READING_RULES}
+        return _chunk_settings(recipe, source) | {"chunk_bytes": recipe.chunk_bytes}
 
 
 class HpltFiltered(_Reader):
@@ -155,15 +153,27 @@ class Documents(_Reader):
         return result
 
 
+def _chunk_settings(recipe: Recipe, source: Source) -> dict[str, Any]:
+    """All that decides a chunk's content, beside its input."""
+    return {
+        **asdict(Preparation.of(recipe, source)),
+        # A fingerprint ignores the order of a table's keys, which here is the columns' order.
+        "columns": list(recipe.columns.items()),
+        "rules": READING_RULES,
+        **registry_versions(),
+    }
+
+
 def _read_chunks(step: Step) -> list[Part]:
     files, how = step.files["files"], Preparation.of(step.recipe, step.source)
     if clash := RESERVED_COLUMNS.intersection(how.columns):
         raise UserError(f"[columns] can't have {min(clash)!r}, which every document has already.")
 
+    settings = _chunk_settings(step.recipe, step.source)
     with step.scratch() as scratch:
 
         def task(chunk: formats.Chunk, most: int | None) -> Task:
-            slot = step.slot(".parquet", chunk.digest, how, list(how.columns), most, READING_RULES)
+            slot = step.slot(".parquet", chunk.digest, settings, most)
             return Task(prepare_chunk, (chunk, how, most), chunk.size, slot, chunk.stored, scratch)
 
         chunks = formats.split(files, how.reading, step.recipe.chunk_bytes, scratch)

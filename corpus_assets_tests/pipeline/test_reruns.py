@@ -7,6 +7,7 @@ import pytest
 from corpus_assets.dedup.fingerprints import Fingerprints
 from corpus_assets.errors import UserError
 from corpus_assets.pipeline import current_release
+from corpus_assets.sources.registries import registry_versions
 from corpus_assets.workspace.outputs import Node
 from corpus_assets_tests.support import TOKENIZER, Project, words
 
@@ -174,6 +175,13 @@ def test_a_new_algorithm_version_reruns_its_stage_alone(built, monkeypatch):
     made = built.build()
     assert set(made) == {"fingerprints[a]", "fingerprints[b]"}
     assert not made["fingerprints[a]"].tasks_reused
+
+
+def test_a_new_list_of_domains_reads_and_masks_again(built, monkeypatch):
+    monkeypatch.setitem(registry_versions(), "tlds version", "newer")
+    made = built.build()
+    assert {name.split("[")[0] for name in made} == {"documents", "anonymized_release"}
+    assert not any(output.tasks_reused for output in made.values())
 
 
 def test_a_copied_workspace_is_reused(built, tmp_path):

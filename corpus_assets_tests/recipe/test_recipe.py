@@ -21,6 +21,11 @@ SOURCE = '[[source]]\nname = "laws"\nfiles = "x"\n'
         (HEAD + SOURCE.replace("[[source]]", "[source]"), "double brackets"),
         ('name = "c"\n' + SOURCE, "required key 'tokens'"),
         (HEAD.replace('"c"', '"../c"') + SOURCE, "names a folder"),
+        (HEAD + SOURCE + 'language = "el"', "'language' goes at the top"),
+        ('clean = "wave4"\n' + HEAD + SOURCE, "'clean' goes under its"),
+        (HEAD + SOURCE + "hplt = true", "hplt: this should be a table"),
+        (HEAD + SOURCE + "id = 3", "id: this should be a list, or a string"),
+        (HEAD + SOURCE + f"priority = {10**20}", "priority: .*less than"),
         ("name = ", "not valid TOML"),
     ],
 )
