@@ -2,6 +2,9 @@
 
 import os
 import socket
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
@@ -9,6 +12,7 @@ import filelock
 
 from corpus_assets.assets.running import Project, Refusal
 from corpus_assets.assets.update import update_release_job
+from corpus_assets.errors import UserError
 from corpus_assets.workspace.files import replacing
 
 SETTINGS = Path(__file__).with_name("instance.yaml")
@@ -43,9 +47,26 @@ def _fail_killed_builds(instance: dg.DagsterInstance) -> None:
                 instance.report_run_failed(run, "The build's process was killed.")
 
 
+@contextmanager
+def _history_errors(data: Path) -> Iterator[None]:
+    """SQLite reports a full disk in its own way, and Dagster may wrap that in turn."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, sqlite3.OperationalError):
+            cause = cause.__cause__ or cause.__context__
+        if cause is None:
+            raise
+        raise UserError(
+            f"Dagster's history in {data} can't be written ({cause}). If there is no room left, "
+            "free some and build again: the last release is whole and finished chunks are kept."
+        ) from None
+
+
 def run_update(project: Project) -> None:
     """Run `update_release` in this process, where the UI will show it."""
-    with open_instance(project.data) as instance:
+    with _history_errors(project.data), open_instance(project.data) as instance:
         try:
             update_release_job(project).execute_in_process(
                 instance=instance,

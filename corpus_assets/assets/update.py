@@ -1,6 +1,7 @@
 """The job that brings the whole release up to date, in one run."""
 
 from contextlib import closing
+from functools import cache
 
 import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import (
@@ -21,6 +22,7 @@ def update_release_job(project: Project) -> dg.JobDefinition:
             for finished in updating:
                 if finished.made or finished.node.source is None:
                     _report(context, run.plan, finished)
+            _report_missed(context, run.plan)
 
     @dg.job(
         description="Brings the release up to date, skipping what is current, as `build` does.",
@@ -31,6 +33,15 @@ def update_release_job(project: Project) -> dg.JobDefinition:
         build_what_is_stale()
 
     return update_release
+
+
+def _report_missed(context: dg.OpExecutionContext, plan: Plan) -> None:
+    """A run that failed or was killed may have saved outputs that it never reported."""
+    shown = cache(context.instance.get_materialized_partitions)
+    for node in plan.nodes:
+        output = plan.workspace.output(node)
+        if output and node.source and node.source not in shown(asset_key(node)):
+            _report(context, plan, Finished(node, output, made=False))
 
 
 def _report(context: dg.OpExecutionContext, plan: Plan, finished: Finished) -> None:

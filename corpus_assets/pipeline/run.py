@@ -13,7 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from corpus_assets.errors import UserError
-from corpus_assets.pipeline.plan import Plan, pinned
+from corpus_assets.pipeline.plan import RELEASE, Plan, pinned
 from corpus_assets.progress import Progress
 from corpus_assets.recipe import Recipe
 from corpus_assets.sources.prepare import load_kernels
@@ -23,6 +23,7 @@ from corpus_assets.workspace.outputs import Node, Output
 
 # Enough to keep the workers fed between one source's last chunk and the next one's first.
 _STEPS_AT_ONCE = 3
+_CHANGED = "Something changed during the build."
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,11 @@ class Run:
             yield from self._in_order(nodes)
             if not plan.recipe.export:
                 plan.workspace.withdraw("export")
-            if self._afresh:
-                plan.require_current(plan.nodes, "The release also needs the other sources.")
+            refusal = "The release also needs the other sources." if self._afresh else _CHANGED
+            plan.require_current(plan.nodes, refusal)
+            # A killed run may have left parts beside an output that is current again.
+            for node in plan.nodes:
+                plan.workspace.sweep(node)
 
     def make(self, node: Node) -> Generator[Finished]:
         """Make one output, refusing unless everything before it is current."""
@@ -190,6 +194,8 @@ class Run:
         stored = plan.workspace.output(node)
         if stored and not self._is_afresh(node) and plan.state(node).is_current:
             return Finished(node, stored, made=False)
+        if node == RELEASE:
+            plan.require_current(plan.upstream(node), _CHANGED)
         started = time.perf_counter()
         files = self._files_of(node)
         step = Step(

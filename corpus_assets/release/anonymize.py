@@ -162,12 +162,14 @@ def mask_rows(table: pa.Table, ip_exemptions: bool) -> tuple[pa.Table, dict[str,
 
 def _write_shard(slot: Slot, pieces: list[Piece], how: Masking) -> Part:
     facts: Counter[str] = Counter()
-    unmasked: list[pa.Table] = []
+    schemas: list[pa.Schema] = []
+    unmasked: list[bytes] = []
 
     def masked_tables() -> Iterator[pa.Table]:
         for piece in pieces:
             table = _kept_rows(piece, how)
-            unmasked.append(table.drop_columns("text"))
+            schemas.append(table.schema)
+            unmasked.append(_row_hashes(table.drop_columns("text")))
             table, counts = mask_rows(table, how.ip_exemptions)
             texts = large_strings(table["text"])
             facts.update(
@@ -179,15 +181,15 @@ def _write_shard(slot: Slot, pieces: list[Piece], how: Masking) -> Part:
 
     content = parquet_bytes(masked_tables())
     written = pq.ParquetFile(content)
-    rest = written.read(unmasked[0].column_names, use_threads=False)
+    others = [name for name in written.schema_arrow.names if name != "text"]
+    groups = range(written.num_row_groups)
+    rest = [_row_hashes(written.read_row_group(g, others, use_threads=False)) for g in groups]
     facts["rows"] = written.metadata.num_rows
-    facts["altered"] = not _same_values(rest, pa.concat_tables(unmasked))
+    facts["altered"] = written.schema_arrow != schemas[0] or b"".join(rest) != b"".join(unmasked)
     sound = not facts["addresses_left"] and not facts["altered"]
     return slot.write(content, facts, reusable=sound)
 
 
-def _same_values(one: pa.Table, other: pa.Table) -> bool:
-    # Polars, unlike Arrow, holds NaN equal to itself.
-    return one.equals(other) or (
-        one.schema == other.schema and pl.DataFrame(one).equals(pl.DataFrame(other))
-    )
+def _row_hashes(table: pa.Table) -> bytes:
+    """Eight bytes for each row's values, so that a shard's rows need not all stay in memory."""
+    return pl.DataFrame(table).hash_rows().to_numpy().tobytes()

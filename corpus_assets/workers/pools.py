@@ -8,11 +8,8 @@ import platform
 import signal
 import sys
 import threading
-import time
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing.connection import Connection, wait
-
-from corpus_assets.errors import UserError
 
 _THREAD_VARIABLES = (
     "POLARS_MAX_THREADS",
@@ -92,33 +89,3 @@ def _start_worker(lifeline: Connection) -> None:
         os._exit(0)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-
-
-class ClusterPool(Pool):
-    """The workers of a Dask scheduler, which share this machine's file system."""
-
-    def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
-        except ImportError:
-            raise UserError(
-                'A scheduler needs the cluster extra: pip install ".[cluster]" in the checkout.'
-            ) from None
-        try:
-            self._client = Client(address, timeout=10, set_as_default=False)
-        except (OSError, ValueError):
-            raise UserError(
-                f"No Dask scheduler answers at {address}. Start one, or check the address."
-            ) from None
-        self.executor = self._client.get_executor(pure=False)
-        self._cores, self._counted_at = 1, -float("inf")
-
-    def cores(self) -> int:
-        # Workers join as the batch system grants them.
-        if time.monotonic() - self._counted_at > 2:
-            self._cores = max(1, sum(self._client.nthreads().values()))
-            self._counted_at = time.monotonic()
-        return self._cores
-
-    def close(self) -> None:
-        self._client.close()

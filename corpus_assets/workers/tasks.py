@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from corpus_assets.errors import UserError
-from corpus_assets.workers.pools import ClusterPool, Pool, ProcessPool, available_cores
+from corpus_assets.workers.cluster import ClusterPool
+from corpus_assets.workers.pools import Pool, ProcessPool, available_cores
 from corpus_assets.workspace.files import temporary_beside
 from corpus_assets.workspace.parts import Slot
 

@@ -45,10 +45,13 @@ class Workspace:
 
     def save(self, node: Node, output: Output) -> None:
         """Record an output, then clear away the files that it supersedes."""
-        folder = self.folder(node)
-        write_json(folder / MANIFEST, output)
+        write_json(self.folder(node) / MANIFEST, output)
         self._outputs[node] = output
-        paths = [self.path(part) for part in output.all_parts()]
+        self.sweep(node)
+
+    def sweep(self, node: Node) -> None:
+        folder, output = self.folder(node), self.output(node)
+        paths = [self.path(part) for part in output.all_parts()] if output else []
         remove_except(folder, {folder / MANIFEST, *paths, *map(receipt_of, paths)})
 
     def discard(self, node: Node) -> None:

@@ -109,3 +109,10 @@ def test_the_checkouts_settings_are_those_of_the_ui_command():
     del checkout["local_artifact_storage"]
     assert checkout == load(SETTINGS)
     assert load(ROOT / "workspace.yaml") == load(SETTINGS.with_name("workspace.yaml"))
+
+
+def test_outputs_that_an_earlier_run_never_reported_are_shown(project):
+    project.add("a", ["one"]).build()
+    run_update(Project(project.add("b", ["two"]).recipe, project.data))
+    with open_instance(project.data) as instance:
+        assert instance.get_materialized_partitions(dg.AssetKey("token_counts")) == {"a", "b"}

@@ -235,3 +235,14 @@ def test_a_workspace_from_a_newer_version_is_refused(built):
     (built.plan.workspace.work / "format.json").write_text("99")
     with pytest.raises(UserError, match="newer corpus-assets"):
         built.build()
+
+
+def test_a_takedown_during_the_build_stops_the_release(built):
+    takedowns, before = built.folder / "gone.txt", built.hashes()
+    takedowns.write_text("0")
+    built.sources["a"]["exclude"] = takedowns.name
+    with pytest.raises(UserError, match="the takedown list changed"):
+        for finished in built.run().update():
+            if finished.node.stage == "duplicate_matches":
+                takedowns.write_text("0\n1")
+    assert built.hashes() == before
