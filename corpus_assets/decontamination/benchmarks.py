@@ -21,7 +21,6 @@ from corpus_assets.recipe.training import Benchmark, Decontaminate
 from corpus_assets.stage import Check, Files, Stage, Step, Wanted
 from corpus_assets.text.words import word_hashes
 from corpus_assets.workers import Task
-from corpus_assets.workspace.files import digest
 from corpus_assets.workspace.outputs import Result
 from corpus_assets.workspace.parts import Part, Slot
 
@@ -90,15 +89,12 @@ class BenchmarkIndex(Stage):
         message = f"{too_short:,} of {total:,} items have under {rules.shortest} words."
         if useless:
             message += f" Nothing of {', '.join(useless)} is looked for; check its `text`."
-        pins = [(f.name, f.sha256, f.origin) for files in step.files.values() for f in files]
         return Result(
             parts={"items": [items], "index": [index]},
             summary={
                 "items": total,
                 "too_short": too_short,
                 "benchmarks": counts,
-                # The release's manifest lists the files, even if their items stay the same.
-                "pins": digest(pins),
             },
             verdicts=[CAN_MATCH.verdict(not useless, message)],
         )

@@ -1,9 +1,11 @@
 """Shortcuts for the escapes in JSON strings, on which the decoders spend most of their time."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
-from corpus_assets.text.buffers import Bytes, Offsets, kernel, string_buffers, strings_from
+from corpus_assets.text.buffers import Bytes, Offsets, inlined, kernel, string_buffers, strings_from
 from corpus_assets.text.machine import lowest_bit, places_of
 
 BACKSLASH, LETTER_U = b"\\u"
@@ -29,26 +31,43 @@ def unescape(data: Bytes) -> Bytes:
     return target[: _unescape(source, target)]
 
 
+@inlined
+def _escaped_code(data: Bytes, backslash: Any) -> Any:
+    code = 0
+    for digit in range(2, 6):
+        code = code << 4 | _HEX[data[np.uint64(backslash) + np.uint64(digit)]]
+    return code
+
+
+@inlined
+def _put(code: Any, target: Bytes, size: Any) -> Any:
+    """Append the UTF-8 of a code point below U+10000, and return the new size."""
+    size, one = np.uint64(size), np.uint64(1)
+    if code < 0x80:
+        target[size] = code
+        return size + one
+    if code < 0x800:
+        target[size] = 0xC0 | code >> 6
+    else:
+        target[size] = 0xE0 | code >> 12
+        size += one
+        target[size] = 0x80 | code >> 6 & 0x3F
+    target[size + one] = 0x80 | code & 0x3F
+    return size + one + one
+
+
 @kernel
 def _unescape(data: Bytes, target: Bytes) -> int:
     """Write U+0080 to U+D7FF as UTF-8, and copy all else, surrogates included."""
     # Unsigned indexes spare Numba its check for negative ones.
-    one, two, three, four, five, six = [np.uint64(n) for n in range(1, 7)]
+    one, five, six = np.uint64(1), np.uint64(5), np.uint64(6)
     at, size, end = np.uint64(0), np.uint64(0), np.uint64(len(data))
     while at < end:
         byte = data[at]
         if byte == BACKSLASH and at + five < end:
-            high = _HEX[data[at + two]] << 4 | _HEX[data[at + three]]
-            code = high << 8 | _HEX[data[at + four]] << 4 | _HEX[data[at + five]]
+            code = _escaped_code(data, at)
             if data[at + one] == LETTER_U and 0x80 <= code < 0xD800:
-                if code < 0x800:
-                    target[size] = 0xC0 | code >> 6
-                else:
-                    target[size] = 0xE0 | code >> 12
-                    size += one
-                    target[size] = 0x80 | code >> 6 & 0x3F
-                target[size + one] = 0x80 | code & 0x3F
-                at, size = at + six, size + two
+                at, size = at + six, _put(code, target, size)
                 continue
             target[size] = byte
             at, size = at + one, size + one
@@ -58,7 +77,7 @@ def _unescape(data: Bytes, target: Bytes) -> int:
 
 
 def unquote_simple(strings: pl.Series) -> pl.Series:
-    r"""The content of valid JSON strings that have no \u escape."""
+    """The content of valid JSON strings that have no surrogate escape."""
     data, offsets = string_buffers(strings.to_arrow(compat_level=pl.CompatLevel.oldest()))
     return pl.Series(strings_from(*_unquote_simple(data, offsets)))
 
@@ -79,7 +98,11 @@ def _unquote_simple(data: Bytes, offsets: Offsets) -> tuple[Bytes, Offsets]:
                     target[np.uint64(size + step)] = data[np.uint64(at + step)]
             at, size = at + plain, size + plain
             if at < end and data[np.uint64(at)] == BACKSLASH:
-                target[np.uint64(size)] = _MEANING[data[np.uint64(at + 1)]]
-                at, size = at + 2, size + 1
+                letter = data[np.uint64(at + 1)]
+                code = _escaped_code(data, at) if letter == LETTER_U else _MEANING[letter]
+                at, size = (
+                    at + (6 if letter == LETTER_U else 2),
+                    int(np.int64(_put(code, target, size))),
+                )
         ends[string + 1] = size
     return target[:size], ends

@@ -117,8 +117,8 @@ def encode(values: pl.Series) -> pl.Series:
 
 
 def unquote(strings: pl.Series) -> pl.Series:
-    """The content of valid JSON strings. Most have only simple escapes, which need no parser."""
-    is_plain = ~strings.str.contains("\\u", literal=True)
+    """The content of valid JSON strings. The library is left with those that have surrogates."""
+    is_plain = ~strings.str.contains(r"\\u[dD][89a-fA-F]")
     strings = changed(strings, ~is_plain, lambda rest: rest.str.json_decode(pl.String))
     return changed(strings, is_plain, unquote_simple)
 

@@ -22,7 +22,6 @@ from corpus_assets.sources.documents import (
 from corpus_assets.sources.schema import RESERVED_COLUMNS
 from corpus_assets.stage import Check, Files, Step, Wanted
 from corpus_assets.workers import Task
-from corpus_assets.workspace.files import digest
 from corpus_assets.workspace.outputs import Result
 from corpus_assets.workspace.parts import Part, Slot
 from corpus_assets.workspace.tables import frame_bytes
@@ -88,8 +87,6 @@ class QualityScores(QualityStage):
                 "documents_in": entering,
                 "missing": missing,
                 "models": {model.name: model.origin for model in scoring.models},
-                # The release's manifest lists the files, even if their scores stay the same.
-                "pins": digest([(f.name, f.sha256) for own in step.files.values() for f in own]),
             },
             verdicts=[
                 ALL_COUNTED.verdict(

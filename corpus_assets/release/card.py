@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 
 from corpus_assets import __version__
+from corpus_assets.decontamination.figures import benchmark_figures
 from corpus_assets.recipe import Recipe
 from corpus_assets.release.figures import Figures
 from corpus_assets.text.masking import mask_text
@@ -76,6 +77,7 @@ def render_card(recipe: Recipe, figures: Figures, tokenizer: Pin) -> str:
         recipe=recipe,
         figures=figures,
         total=figures.total,
+        benchmarks=benchmark_figures(figures, recipe),
         tokenizer=tokenizer,
         version=__version__,
     )

@@ -3,7 +3,7 @@
 import pickle
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, wait
 from dataclasses import dataclass
@@ -90,6 +90,7 @@ class Workers:
         self._pool: Pool | None = None
         self._bytes_seen = 0
         self._in_flight = 0
+        self._spare_files: dict[Path, list[Path]] = defaultdict(list)
         self._stopped = False
         self._changed = threading.Condition()
 
@@ -164,10 +165,8 @@ class Workers:
             self._warm.add(task.function)
             self._inline.executor.submit(task).result()
         call: Callable[[], tuple[Any, float]] = task
-        spooled = temporary_beside(task.spool / "task") if task.spool and self._pool else None
+        spooled = self._spool(task, task.spool) if task.spool and self._pool else None
         if spooled:
-            with spooled.open("wb") as file:
-                pickle.dump(task, file, protocol=5)
             call = partial(_run_spooled, spooled)
         with self._changed:
             self._changed.wait_for(lambda: self._stopped or self._in_flight < 2 * self.cores())
@@ -184,9 +183,17 @@ class Workers:
         future.add_done_callback(lambda _: self._make_room(flight, spooled))
         return flight
 
+    def _spool(self, task: Task, folder: Path) -> Path:
+        """Write over a finished task's file if there is one, since its pages are in memory."""
+        spare = self._spare_files[folder]
+        path = spare.pop() if spare else temporary_beside(folder / "task")
+        with path.open("r+b" if path.exists() else "wb") as file:
+            pickle.dump(task, file, protocol=5)
+        return path
+
     def _make_room(self, flight: _Flight, spooled: Path | None) -> None:
         if spooled:
-            spooled.unlink(missing_ok=True)
+            self._spare_files[spooled.parent].append(spooled)
         if not flight.future.cancelled() and flight.future.exception() is None:
             flight.task = None  # It may hold a chunk's bytes.
         with self._changed:

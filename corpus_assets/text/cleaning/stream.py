@@ -16,13 +16,13 @@ import pyarrow as pa
 
 from corpus_assets.text.buffers import (
     Bytes,
-    Hashes,
     Offsets,
     batches,
     inlined,
     kernel,
     string_buffers,
 )
+from corpus_assets.text.machine import bit_count, lowest_bit, places_of
 
 Flags = npt.NDArray[np.bool_]
 
@@ -53,7 +53,7 @@ def find(text: Bytes, mark: Callable[[Bytes, Flags], None]) -> Offsets:
     marks = np.empty(size + -size % 64, np.bool_)
     marks[size:] = False
     mark(text, marks[:size])
-    return _positions(marks.view(np.uint64))
+    return _positions(marks.view(np.uint8))
 
 
 def rewrite(
@@ -95,21 +95,20 @@ def copy(text: Bytes, start: int, end: int, out: Bytes, written: int) -> int:
 
 
 @kernel
-def _positions(marks: Hashes) -> Offsets:
-    """As np.flatnonzero, eight marks to a number, and several times faster where few are set."""
-    count = np.uint64(0)
-    for at in range(len(marks)):
-        count += marks[at] * np.uint64(0x0101010101010101) >> np.uint64(56)
-    positions = np.empty(np.int64(count) + 1, np.int64)
-    found = 0
-    for block in range(0, len(marks) if count else 0, 8):
-        m = marks[block : block + 8]
-        if m[0] | m[1] | m[2] | m[3] | m[4] | m[5] | m[6] | m[7]:
-            for index in range(8):
-                for place in range(8 if m[index] else 0):
-                    positions[found] = 8 * (block + index) + place
-                    found += int(m[index] >> np.uint64(8 * place) & np.uint64(1) != 0)
-    return positions[:found]
+def _positions(marks: Bytes) -> Offsets:
+    """As np.flatnonzero for a multiple of 64 marks, and many times faster where few are set."""
+    count = 0
+    for block in range(0, len(marks), 64):
+        count += bit_count(places_of(marks, block, np.uint8(1)))
+    positions, found, block = np.empty(count, np.int64), 0, 0
+    while found < count:
+        bits = places_of(marks, block, np.uint8(1))
+        while bits:
+            positions[found] = block + lowest_bit(bits)
+            bits &= bits - np.uint64(1)
+            found += 1
+        block += 64
+    return positions
 
 
 @kernel
