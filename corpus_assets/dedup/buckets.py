@@ -108,17 +108,22 @@ def _unite(parents: Numbers, one: Any, other: Any) -> None:
 def link_buckets(
     members: Numbers, offsets: Numbers, sketches: Sketches, least: int, parents: Numbers
 ) -> None:
-    """Unite the pairs of a bucket whose sketches agree enough, and the whole of a large bucket."""
+    """Unite the pairs of a bucket whose sketches agree enough, and the whole of a large bucket.
+
+    `sketches` has a row for each member of a bucket that is not large.
+    """
+    row = 0
     for bucket in range(len(offsets) - 1):
         inside = members[offsets[bucket] : offsets[bucket + 1]]
+        if len(inside) > LARGEST_COMPARED_BUCKET:
+            for member in inside:
+                _unite(parents, inside[0], member)
+            continue
         for later in range(1, len(inside)):
-            if len(inside) > LARGEST_COMPARED_BUCKET:
-                _unite(parents, inside[0], inside[later])
-                continue
             for earlier in range(later):
-                one, other = inside[earlier], inside[later]
-                if parents[one] != parents[other] and agreement(sketches, one, other) >= least:
-                    _unite(parents, one, other)
+                if agreement(sketches, row + earlier, row + later) >= least:
+                    _unite(parents, inside[earlier], inside[later])
+        row += len(inside)
 
 
 @kernel

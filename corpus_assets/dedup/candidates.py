@@ -7,6 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from corpus_assets.dedup.buckets import (
+    LARGEST_COMPARED_BUCKET,
     Buckets,
     Numbers,
     flatten,
@@ -17,9 +18,11 @@ from corpus_assets.dedup.buckets import (
     runs_of,
 )
 from corpus_assets.dedup.corpus import Corpus
-from corpus_assets.dedup.fingerprints import FingerprintFile, Sketches
+from corpus_assets.dedup.fingerprints import FingerprintFile
+from corpus_assets.dedup.sketches import SketchFile
 from corpus_assets.sources.documents import Positions
 from corpus_assets.stage import Step
+from corpus_assets.text.buffers import batches
 from corpus_assets.workers import Task
 
 Mask = npt.NDArray[np.bool_]
@@ -27,16 +30,7 @@ Located = list[tuple[int, FingerprintFile]]
 
 # Small corpora take several bands in a task, to spare the overhead of many tasks.
 _KEYS_IN_TASK = 4_000_000
-
-
-class SketchFile(NamedTuple):
-    """The sketches of the documents that are in any bucket, a row each."""
-
-    path: Path
-    width: int
-
-    def mapped(self) -> Sketches:
-        return np.asarray(np.memmap(self.path, np.uint8, "r")).reshape(-1, self.width)
+SKETCH_BYTES_AT_ONCE = 320_000_000
 
 
 class Suspects(NamedTuple):
@@ -44,7 +38,7 @@ class Suspects(NamedTuple):
 
     numbers: Positions
     components: Numbers
-    sketch_rows: Positions
+    sketch_rows: Numbers
     sketches: SketchFile
 
 
@@ -74,7 +68,7 @@ def suspects(step: Step, corpus: Corpus, eligible: Mask, scratch: Path) -> Suspe
     for found in over_bands("buckets", _write_buckets, _located(corpus), dedup.shingle):
         in_bucket |= np.unpackbits(found, count=corpus.count).view(np.bool_)
     bucketed = np.flatnonzero(in_bucket)
-    sketches = SketchFile(scratch / "sketches.bin", bands * band_rows)
+    sketches = SketchFile(scratch / "sketches.bin", len(bucketed), bands * band_rows)
     parents = np.arange(len(bucketed), dtype=np.uint32)
     if len(bucketed):
         np.save(scratch / "sketch_rows.npy", np.cumsum(in_bucket, dtype=np.uint32) - np.uint32(1))
@@ -85,8 +79,10 @@ def suspects(step: Step, corpus: Corpus, eligible: Mask, scratch: Path) -> Suspe
         for ones, others in over_bands("pairs", _link, sketches, least):
             link_pairs(ones, others, parents)
         flatten(parents)
-    linked = np.flatnonzero(np.bincount(parents)[parents] > 1)
-    return Suspects(bucketed[linked], parents[linked], linked, sketches)
+    is_linked = parents != np.arange(len(parents), dtype=np.uint32)
+    is_linked[parents[is_linked]] = True
+    linked = np.flatnonzero(is_linked)
+    return Suspects(bucketed[linked], parents[linked], linked.astype(np.uint32), sketches)
 
 
 def _located(corpus: Corpus) -> Located:
@@ -124,12 +120,18 @@ def _write_buckets(bands: range, scratch: Path, files: Located, shingle: int) ->
 
 def _link(bands: range, scratch: Path, sketches: SketchFile, least: int) -> tuple[Numbers, Numbers]:
     """Pairs of sketch rows that span the components of these bands."""
-    sketch_rows, mapped = np.load(scratch / "sketch_rows.npy", mmap_mode="r"), sketches.mapped()
-    nodes = np.arange(len(mapped), dtype=np.uint32)
-    parents = nodes.copy()
+    sketch_rows = np.load(scratch / "sketch_rows.npy", mmap_mode="r")
+    parents = np.arange(sketches.rows, dtype=np.uint32)
     for band in bands:
         with np.load(scratch / f"band-{band}.npz") as stored:
             members, offsets = stored.values()
-        link_buckets(np.asarray(sketch_rows[members]), offsets, mapped, least, parents)
-    linked = parents != nodes
-    return nodes[linked], parents[linked]
+        members = np.asarray(sketch_rows[members])
+        for first, last in batches(offsets, SKETCH_BYTES_AT_ONCE // sketches.width):
+            bounds = offsets[first : last + 1]
+            sizes = np.diff(bounds)
+            compared = np.repeat(sizes <= LARGEST_COMPARED_BUCKET, sizes)
+            taken = sketches.take(members[bounds[0] : bounds[-1]][compared])
+            link_buckets(members, bounds, taken, least, parents)
+            del taken
+    linked = np.flatnonzero(parents != np.arange(sketches.rows, dtype=np.uint32))
+    return linked.astype(np.uint32), parents[linked]

@@ -88,7 +88,7 @@ def _count_unlike(step: Step, corpus: Corpus, pairs: pl.DataFrame) -> int:
     own: Positions = pairs["position"].to_numpy() + starts[step.source.name]
     kept = (pairs["kept_source_dataset"].replace_strict(starts) + pairs["kept_position"]).to_numpy()
     numbers, order = np.unique(np.concatenate([own, kept]), return_inverse=True)
-    fields = corpus.fields(numbers).select("identity", "identity_rest", "text").to_numpy()
+    fields = corpus.fields(numbers, "identity", "identity_rest", "text").to_numpy()
     same = np.equal(*np.split(fields[order], 2))
     same_words, same_text = same[:, 0] & same[:, 1], same[:, 2]
     reasons = pairs["reason"]

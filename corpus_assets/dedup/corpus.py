@@ -64,11 +64,29 @@ class Corpus:
             if last > first:
                 yield chunk, slice(first, last)
 
-    def fields(self, numbers: Positions) -> pl.DataFrame:
-        """The fingerprint fields of these ascending numbers."""
-        pieces = self._gather(FingerprintFile.fields, numbers)
-        values = np.concatenate([np.empty((0, len(FIELDS)), np.uint64), *pieces])
-        return pl.DataFrame({"number": numbers, **dict(zip(FIELDS, values.T, strict=True))})
+    def fields(self, numbers: Positions, *names: str) -> pl.DataFrame:
+        """Some fingerprint fields of these ascending numbers."""
+        columns, filled = {name: np.empty(len(numbers), np.uint64) for name in names}, 0
+        for piece in self._gather(FingerprintFile.fields, numbers):
+            for name, column in columns.items():
+                column[filled : filled + len(piece)] = piece[:, FIELDS.index(name)]
+            filled += len(piece)
+        return pl.DataFrame(columns)
+
+    def ranked(self, numbers: Positions, *names: str) -> pl.DataFrame:
+        """Those fields, with each `number` and its `rank` among them, from 0 for the best."""
+        fields = self.fields(numbers, "badness", "loss", "characters", *names)
+        priorities = np.array([source.priority for source in self.sources])[self.source_of(numbers)]
+        # The sort is stable, so the number breaks ties. The last key counts first.
+        keys: Any = [
+            ~fields["characters"].to_numpy(),
+            fields["loss"],
+            fields["badness"],
+            ~priorities,
+        ]
+        ranks = np.empty(len(numbers), np.int64)
+        ranks[np.lexsort(keys)] = np.arange(len(numbers))
+        return fields.select(*names).with_columns(number=numbers, rank=ranks)
 
     def sketches(self, numbers: Positions) -> Iterator[Sketches]:
         """The sketches of these ascending numbers, in pieces."""

@@ -39,8 +39,7 @@ class DuplicateMatches(Stage):
             copies = _copies(corpus, candidates.possible_copies(step, corpus, eligible, scratch))
             eligible[copies["number"].to_numpy()] = False
             suspects = candidates.suspects(step, corpus, eligible, scratch)
-            details = _ranked(corpus, suspects.numbers).select("number", "rank", "words")
-            near, misses = near_duplicates(step, corpus, suspects, details.sort("number"), scratch)
+            near, misses = near_duplicates(step, corpus, suspects, scratch)
         removed = _combined(copies, near)
 
         table = _named(corpus, removed)
@@ -66,26 +65,13 @@ class DuplicateMatches(Stage):
         )
 
 
-def _ranked(corpus: Corpus, numbers: Positions) -> pl.DataFrame:
-    """These documents' fingerprint fields, the best first."""
-    priorities = np.array([source.priority for source in corpus.sources])
-    return (
-        corpus.fields(numbers)
-        .with_columns(priority=priorities[corpus.source_of(numbers)])
-        .sort(
-            ["priority", "badness", "loss", "characters", "number"],
-            descending=[True, False, False, True, False],
-        )
-        .with_row_index("rank")
-    )
-
-
 def _copies(corpus: Corpus, numbers: Positions) -> pl.DataFrame:
     """Each document with the words of a better-ranked one, beside the best of those."""
     identity = ("identity", "identity_rest")
     same_text = pl.col("text") == pl.col("text").first().over(identity)
     return (
-        _ranked(corpus, numbers)
+        corpus.ranked(numbers, *identity, "text")
+        .sort("rank")
         .select(
             "number",
             kept=pl.col("number").first().over(identity),

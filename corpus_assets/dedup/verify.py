@@ -11,10 +11,11 @@ import numpy.typing as npt
 import polars as pl
 
 from corpus_assets.dedup.buckets import Numbers, least_agreement
-from corpus_assets.dedup.candidates import SketchFile, Suspects
+from corpus_assets.dedup.candidates import Suspects
 from corpus_assets.dedup.corpus import Corpus
 from corpus_assets.dedup.fingerprints import Sketches
 from corpus_assets.dedup.join import jaccard, keep_first
+from corpus_assets.dedup.sketches import SketchFile
 from corpus_assets.sources.documents import Positions, StoredChunk
 from corpus_assets.stage import Step
 from corpus_assets.text.buffers import Offsets
@@ -45,18 +46,16 @@ class Batch:
     numbers: Positions
     sizes: Offsets
     ranks: Positions
-    sketch_rows: Positions
+    sketch_rows: Numbers
     stretches: list[Stretch]
 
 
 def near_duplicates(
-    step: Step, corpus: Corpus, suspects: Suspects, details: pl.DataFrame, scratch: Path
+    step: Step, corpus: Corpus, suspects: Suspects, scratch: Path
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The pairs that remove a document, and a few that fell just short.
-
-    `details` has each suspect's `rank` and `words`.
-    """
-    ranks, words = details["rank"].to_numpy(), details["words"].to_numpy().astype(np.int64)
+    """The pairs that remove a document, and a few that fell just short."""
+    details = corpus.ranked(suspects.numbers, "words")
+    ranks, words = details["rank"].to_numpy(), details["words"].to_numpy().view(np.int64)
     batch_of = _batches(suspects.components, words)
     sizes, stretches = _spill(step, corpus, suspects.numbers, batch_of, scratch)
     by_batch = np.argsort(batch_of, kind="stable")
@@ -143,7 +142,7 @@ def _join(
     for path, start, count in batch.stretches:
         sets.hashes[filled : filled + count] = np.fromfile(path, np.uint64, count, offset=8 * start)
         filled += count
-    own = sketches.mapped()[batch.sketch_rows]
+    own = sketches.take(batch.sketch_rows)
     least = least_agreement(threshold, sketches.width)
     order = np.argsort(batch.ranks)
     joined = keep_first(sets, order, own, least, threshold, allocate)

@@ -6,7 +6,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -72,7 +72,8 @@ class _Flight:
     future: Future[tuple[Any, float | None]]
     share: int
     size: int
-    task: Task | None = None
+    unfinished: list[Task] = field(default_factory=list)
+    """The task, until it succeeds: it may hold a chunk's bytes."""
     pool: Pool | None = None
 
 
@@ -179,9 +180,10 @@ class Workers:
                 future = Future()
                 future.set_exception(error)
             self._in_flight += 1
-        flight = _Flight(future, task.share, task.size, task, pool)
-        future.add_done_callback(lambda _: self._make_room(flight, spooled))
-        return flight
+        # The callback must not refer to the flight: that cycle would keep every result alive.
+        unfinished = [task]
+        future.add_done_callback(partial(self._make_room, unfinished, spooled))
+        return _Flight(future, task.share, task.size, unfinished, pool)
 
     def _spool(self, task: Task, folder: Path) -> Path:
         """Write over a finished task's file if there is one, since its pages are in memory."""
@@ -191,11 +193,11 @@ class Workers:
             pickle.dump(task, file, protocol=5)
         return path
 
-    def _make_room(self, flight: _Flight, spooled: Path | None) -> None:
+    def _make_room(self, unfinished: list[Task], spooled: Path | None, done: Future[Any]) -> None:
         if spooled:
             self._spare_files[spooled.parent].append(spooled)
-        if not flight.future.cancelled() and flight.future.exception() is None:
-            flight.task = None  # It may hold a chunk's bytes.
+        if not done.cancelled() and done.exception() is None:
+            unfinished.clear()
         with self._changed:
             self._in_flight -= 1
             self._changed.notify_all()
@@ -208,10 +210,11 @@ class Workers:
             if not isinstance(flight.future.exception(), BrokenExecutor):
                 value, seconds = flight.future.result()
                 return Outcome(value, flight.share, flight.size, seconds)
-            if attempt < _ATTEMPTS and flight.task and flight.pool:
+            if attempt < _ATTEMPTS and flight.pool:
                 self._discard(flight.pool)
-                again = self._launch(flight.task)
+                again = self._launch(flight.unfinished[0])
                 flight.future, flight.pool = again.future, again.pool
+                flight.unfinished = again.unfinished
         raise UserError(
             f"A worker died {_ATTEMPTS} times on the same chunk, most likely for lack of memory. "
             "Run again with fewer --workers; finished chunks are kept."

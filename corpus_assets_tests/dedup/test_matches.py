@@ -3,7 +3,7 @@ import random
 import polars as pl
 import pytest
 
-from corpus_assets.dedup import verify
+from corpus_assets.dedup import candidates, sketches, verify
 from corpus_assets.dedup.buckets import LARGEST_COMPARED_BUCKET
 from corpus_assets_tests.brute_force import duplicates
 from corpus_assets_tests.shared_material import SHARED, needs_shared
@@ -51,6 +51,8 @@ def test_equals_brute_force(project, seed, monkeypatch):
     if seed % 2:
         monkeypatch.setattr(verify, "SMALLEST_BATCH", 300)
         monkeypatch.setattr(verify, "LARGEST_ARRAY_IN_MEMORY", 1000)
+        monkeypatch.setattr(candidates, "SKETCH_BYTES_AT_ONCE", 20_000)
+        monkeypatch.setattr(sketches, "WINDOW_BYTES", 20_000)
     texts = family_of_texts(chance, 300)
     chance.shuffle(texts)
     by_source = {"b": texts[:100], "a": texts[100:200], "c": texts[200:]}
