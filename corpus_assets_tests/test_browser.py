@@ -67,10 +67,10 @@ def page(address):
         page = browser.new_page(base_url=address, viewport={"width": 1600, "height": 900})
         page.set_default_timeout(60_000)
         expect.set_options(timeout=60_000)
-        outside = []
-        page.route(lambda url: not url.startswith(address), lambda r: outside.append(r.abort()))
+        requested = []
+        page.on("request", lambda request: requested.append(request.url))
         yield page
-        assert not outside
+        assert not [url for url in requested if url.startswith("http") and address not in url]
 
 
 def backfill(page, instance, selection=""):
@@ -118,6 +118,7 @@ def test_materialize_all_backfill_one_source_and_fail_a_check(page, tmp_path):
 
     page.goto("/assets/release")
     page.get_by_role("button", name="Materialize").first.click()
+    expect(page.get_by_text("Launched run")).to_be_visible()
     only_release = {dg.AssetKey("release")}
     (refused,) = wait_for(
         lambda: [
