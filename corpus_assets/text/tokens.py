@@ -71,7 +71,11 @@ class FastEncoder(Encoder):
         self._load()
 
     def count(self, texts: pa.Array) -> Offsets:
-        return self._memo(texts) if self._memo else super().count(texts)
+        self._limit_memory(texts)
+        return self._memo(texts) if self._memo else self._count(texts)
+
+    def _count(self, texts: pa.Array) -> Offsets:
+        return np.diff(self._encode(texts).offsets)
 
     @cached_property
     def _memo(self) -> TokenMemo | None:
@@ -80,7 +84,7 @@ class FastEncoder(Encoder):
             token.get("rstrip") or re.search(r"\s", token["content"])
             for token in _added_tokens(self._definition)
         )
-        return TokenMemo(super().count) if splits_at_spaces else None
+        return TokenMemo(self._count) if splits_at_spaces else None
 
     def _load(self) -> None:
         import gigatoken
@@ -88,13 +92,20 @@ class FastEncoder(Encoder):
         self._backend = gigatoken.Tokenizer.from_json(self._definition).backend
         self._bytes_encoded = 0
 
-    def __call__(self, texts: pa.Array) -> TokenIds:
-        import awkward as ak
-
+    def _limit_memory(self, texts: pa.Array) -> None:
+        """By whole texts, not by what the memo passes on, which is all new words."""
         if self._bytes_encoded > _BYTES_BETWEEN_RELOADS:
             self._load()
+        self._bytes_encoded += texts.nbytes
+
+    def __call__(self, texts: pa.Array) -> TokenIds:
+        self._limit_memory(texts)
+        return self._encode(texts)
+
+    def _encode(self, texts: pa.Array) -> TokenIds:
+        import awkward as ak
+
         data, offsets = string_buffers(texts)
-        self._bytes_encoded += offsets[-1] - offsets[0]
         content = ak.contents.NumpyArray(
             data[offsets[0] : offsets[-1]], parameters={"__array__": "byte"}
         )
