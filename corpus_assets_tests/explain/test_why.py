@@ -2,12 +2,13 @@ import re
 import shutil
 
 import polars as pl
+import pyarrow as pa
 import pytest
-from tokenizers import Tokenizer
 
 from corpus_assets.errors import UserError
 from corpus_assets.pipeline import CheckFailed, Plan
 from corpus_assets.recipe.loading import BUILT_IN_FOLDER
+from corpus_assets.text.tokens import PlainEncoder
 from corpus_assets.workspace.outputs import Node
 from corpus_assets_tests.support import TOKENIZER, words
 
@@ -34,12 +35,12 @@ def test_a_released_document_has_its_shard_row_and_tokens(project, ask):
     project.settings["chunk_bytes"] = 400
     texts = [words(0, 10 + n, f"d{n // 2 if n < 12 else n}x") if n % 5 else "" for n in range(24)]
     project.add("a", [*texts[:8], *texts[:8], *texts[8:]]).build()
-    tokenizer, shards = Tokenizer.from_file(str(TOKENIZER)), set()
+    encode, shards = PlainEncoder(TOKENIZER.read_text("utf-8")), set()
     for name, text in project.documents().select("source_doc_id", "text").rows():
         answer = ask("why", "a", name)
         shard, row = re.search(r"Shard +(.*), row (\d+)", answer).groups()
         assert pl.read_parquet(shard)["source_doc_id"][int(row)] == name
-        tokens = len(tokenizer.encode(text, add_special_tokens=False).ids) + 1
+        tokens = len(encode(pa.array([text])).ids) + 1
         assert re.search(rf"Tokens +{tokens},", answer)
         shards.add(shard)
     assert len(shards) > 3
