@@ -4,6 +4,7 @@ import threading
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import pyarrow as pa
 
@@ -19,6 +20,9 @@ from corpus_assets.text.tokens import (
     TokenIds,
     fast_encoder_agrees,
 )
+from corpus_assets.workspace.outputs import Pin
+
+File = TypeVar("File", InputFile, Pin)
 
 _loaded = threading.local()
 
@@ -47,14 +51,18 @@ def wanted_tokenizer(recipe: Recipe) -> Wanted:
     return Wanted(recipe.tokens.location)
 
 
-def open_tokenizer(files: list[InputFile]) -> TokenizerFile:
+def tokenizer_among(files: list[File]) -> File:
     """The file that the recipe names, or the tokenizer.json in the folder that it names."""
     named = [file for file in files if len(files) == 1 or Path(file.name).name == "tokenizer.json"]
     if len(named) != 1:
         raise UserError(
             f"[tokens] tokenizer matches {len(files):,} files. Name one tokenizer.json file."
         )
-    return _open(named[0])
+    return named[0]
+
+
+def open_tokenizer(files: list[InputFile]) -> TokenizerFile:
+    return _open(tokenizer_among(files))
 
 
 @cache

@@ -17,6 +17,7 @@ from corpus_assets.release.shards import shard_name
 from corpus_assets.report.page import render_report
 from corpus_assets.sources.documents import REMOVING_STAGES
 from corpus_assets.stage import Check, Stage, Step
+from corpus_assets.tokenizer import tokenizer_among
 from corpus_assets.workspace.files import link, replacing
 from corpus_assets.workspace.outputs import Output, Result, Verdict
 from corpus_assets.workspace.parts import Part, describe
@@ -83,7 +84,8 @@ class Release(Stage):
         table = _token_table(figures)
         files = _shards(step) | {f"removed/{name}": part for name, part in removed.items()}
         files["token_counts.parquet"] = step.write_table(table)
-        tokenizer = _tokenizer_pin(step)
+        counted = step.output("token_counts", step.recipe.sources[0])
+        tokenizer = tokenizer_among(counted.pins["tokenizer"])
         files["README.md"] = _write_text(step, render_card(step.recipe, figures, tokenizer))
         files["manifest.json"] = _write_text(step, render_manifest(step, files, result.verdicts))
         report = render_report(step, figures, result.verdicts).encode()
@@ -127,11 +129,6 @@ def _shards(step: Step) -> dict[str, Part]:
 def _token_table(figures: Figures) -> pl.DataFrame:
     rows = [(t.name, t.source.category, t.released, t.tokens) for t in figures.sources]
     return pl.DataFrame(rows, ["source_dataset", "category", "documents", "tokens"], orient="row")
-
-
-def _tokenizer_pin(step: Step) -> Any:
-    pins = step.output("token_counts", step.recipe.sources[0]).pins["tokenizer"]
-    return next(pin for pin in pins if len(pins) == 1 or Path(pin.name).name == "tokenizer.json")
 
 
 def _write_text(step: Step, text: str) -> Part:
