@@ -19,7 +19,7 @@ from corpus_assets.formats.streams import as_utf8, is_utf8, joined, whole_record
 from corpus_assets.recipe.reading import Reading
 from corpus_assets.text.buffers import Bytes, Offsets, kernel
 
-QUOTE, NEWLINE, RETURN, SPACE = b'"\n\r '
+QUOTE, NEWLINE, RETURN, SPACE, TAB = b'"\n\r \t'
 STRAY_QUOTE, OPEN_QUOTE = -1, -2
 START, END, CELLS, LINE = range(4)
 _NO_QUOTING = "if quotes are ordinary characters in this file, set quoting = false"
@@ -34,12 +34,13 @@ def cut(member: Member, size: int) -> Iterator[Piece]:
     layout, start = found
     path = member.path if is_utf8(member.reading.encoding) else None
     row, line, lines = 1, len(head[:start].splitlines()) + 1, 0
+    doubts_quotes, merged_line = layout.doubts_quotes, 0
 
     def place() -> str:
         return f"{member.name}, line {line:,}"
 
     def scan(data: Bytes, is_last: bool) -> tuple[int, int]:
-        nonlocal lines
+        nonlocal lines, doubts_quotes, merged_line
         records, end, lines = _records(data, layout, is_last)
         limits.check_record_size((records[:, END] - records[:, START]).max(initial=0), place())
         if len(records) and records[-1, CELLS] == OPEN_QUOTE:
@@ -47,6 +48,9 @@ def cut(member: Member, size: int) -> Iterator[Piece]:
                 f"{member.name}, line {line + records[-1, LINE]:,}: a quote is never closed, so "
                 f"the file may be cut short. Mend it; {_NO_QUOTING}."
             )
+        if doubts_quotes:
+            doubts_quotes, merged = _merged_rows(data, records, len(layout.names))
+            merged_line = merged_line or (merged >= 0 and line + records[merged, LINE])
         return end, len(records)
 
     for data, rows in whole_records(joined([head[start:]], stream), size, scan, place):
@@ -55,6 +59,11 @@ def cut(member: Member, size: int) -> Iterator[Piece]:
             hashed = content_hash(data)
             yield Piece("csv", member.name, hashed, len(data), content, rows, row, line, layout)
         row, line, start = row + rows, line + lines, start + len(data)
+    if doubts_quotes and merged_line:
+        raise UserError(
+            f"{member.name}, line {merged_line:,}: quotes join lines that would each be a whole "
+            f"row. Set quoting = true if they should; {_NO_QUOTING}."
+        )
 
 
 def _records(data: Bytes, layout: Layout, is_last: bool = True) -> tuple[Offsets, int, int]:
@@ -114,6 +123,23 @@ def _scan(
             count += 1
         start, first_line, cells, filled, fault = at, line, 1, False, 0
     return count, start, first_line
+
+
+@kernel
+def _merged_rows(data: Bytes, records: Offsets, width: int) -> tuple[bool, int]:
+    """Whether every line, quoted or not, has a row's tabs, and the first record of several."""
+    merged = -1
+    for record in range(len(records)):
+        start, end = records[record, START], records[record, END]
+        lines = tabs = 0
+        for at in range(start, end if records[record, CELLS] == width else start):
+            tabs += data[at] == TAB
+            if data[at] == NEWLINE or at == end - 1:
+                if tabs != width - 1:
+                    return False, -1
+                lines, tabs = lines + 1, 0
+        merged = record if lines > 1 and merged < 0 else merged
+    return True, merged
 
 
 def parse(pieces: Sequence[Piece], reading: Reading, unused: Collection[str]) -> Batch:

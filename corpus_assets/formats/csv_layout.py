@@ -25,6 +25,8 @@ _EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?\r?\n', re.IGNORECASE)
 class Layout:
     delimiter: str
     quoting: bool
+    doubts_quotes: bool
+    """Tab-separated files are often written with no quoting, and this one's isn't stated."""
     names: tuple[str, ...]
     padded: bool
     """Whether a space follows each delimiter, as people type it, and is no part of the cell."""
@@ -55,7 +57,8 @@ def _header(
     lines: list[str], delimiter: str, reading: Reading
 ) -> tuple[tuple[bool, bool, float, int], Layout, int] | None:
     """How well a delimiter fits, the layout that it gives, and the lines that the header ends."""
-    quote = '"' if reading.quoting else None
+    quoting = reading.quoting is not False
+    quote = '"' if quoting else None
     reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
     filled = ((cells, reader.line_num) for cells in reader if any(map(str.strip, cells)))
     rows = list(islice(filled, _SAMPLE_ROWS))
@@ -80,5 +83,6 @@ def _header(
     cells, line = rows[index]
     fit = sum(len(other) == len(cells) for other, _ in rows[index:]) / len(rows[index:])
     padded = lines[line - 1].count(f"{delimiter} ") >= len(cells) - 1 > 0
-    layout = Layout(delimiter, reading.quoting, tuple(cell.strip() for cell in cells), padded)
+    doubts_quotes = reading.quoting is None and delimiter == "\t" and len(cells) > 1
+    layout = Layout(delimiter, quoting, doubts_quotes, tuple(map(str.strip, cells)), padded)
     return (rank(index)[0], len(cells) > 1, fit, len(cells)), layout, line

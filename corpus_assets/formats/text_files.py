@@ -13,6 +13,9 @@ from corpus_assets.formats.rows import Batch, Rows
 from corpus_assets.formats.streams import ENCODING_REMEDY, blocks_of, is_utf8
 from corpus_assets.recipe.reading import Reading
 
+_HEAD = 200
+_HIGH_BYTES_OF_UTF16 = bytes(range(6))
+
 
 def cut(member: Member, size: int) -> Iterator[Piece]:
     if member.path:
@@ -46,4 +49,8 @@ def _utf8(piece: Piece, encoding: str) -> bytes | bytearray:
             content = content.decode(encoding).encode()
         except UnicodeError:
             return b"\xff"  # Not UTF-8 either, so it is reported with the others.
+    # Latin or Cyrillic in UTF-16 is valid UTF-8 too, with a control for every other byte.
+    head = content[:_HEAD]
+    if len(head.translate(None, _HIGH_BYTES_OF_UTF16)) < 0.6 * len(head):
+        return b"\xff"
     return content.removeprefix(codecs.BOM_UTF8)

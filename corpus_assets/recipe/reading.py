@@ -34,7 +34,7 @@ class Reading(Settings):
     members: Strings = ()
     records: str | None = None
     delimiter: str | None = Field(None, pattern=r"^[\t !#-~]$")
-    quoting: bool = True
+    quoting: bool | None = None
 
     @field_validator("encoding")
     @classmethod

@@ -93,3 +93,13 @@ def test_a_table_without_the_text_column_is_refused(tmp_path):
 def test_settings_override_the_name(tmp_path):
     path = write(tmp_path, "a.dat", "text:n\na,b:1\n")
     assert column(read_all(path, format="csv", delimiter=":"), "text") == ["a,b"]
+
+
+def test_quotes_that_may_merge_rows_need_the_setting(tmp_path):
+    content, merged = 'n\ttext\n1\tone\n2\t"Open\n3\tand shut"\n', "Open\n3\tand shut"
+    path = write(tmp_path, "a.tsv", content)
+    with pytest.raises(UserError, match=r"line 3: quotes join lines.*quoting = true"):
+        read_all(path, on_bad_record="set-aside")
+    assert column(read_all(path, quoting=True), "text") == ["one", merged]
+    surely_quoted = write(tmp_path, "b.tsv", content + '4\t"two\nlines"\n')
+    assert column(read_all(surely_quoted, chunk_bytes=8), "text") == ["one", merged, "two\nlines"]

@@ -167,3 +167,12 @@ def test_other_encodings_need_the_setting(tmp_path, encoding, name, content):
     for on_bad_record in "stop", "set-aside":
         with pytest.raises(UserError, match=f"{name}.*`encoding`"):
             inspect(path, on_bad_record=on_bad_record)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["Добрий день", "Good day"])
+def test_utf16_with_no_mark_does_not_pass_for_utf8(tmp_path, encoding, text):
+    path = write(tmp_path, "a.txt", text.encode(encoding))
+    assert column(read_all(path, encoding=encoding), "text") == [text]
+    with pytest.raises(UserError, match=r"a\.txt.*`encoding`"):
+        read_all(path)

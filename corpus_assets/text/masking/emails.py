@@ -25,8 +25,9 @@ from corpus_assets.text.masking.ips import quad_end
 
 # DNS's limit. It binds only where the top-level domain must be real.
 MAX_DOMAIN_BYTES = 253
+_MAX_LABEL_BYTES = 63
 
-_SLASH, _UNDERSCORE, _OPEN_BRACKET, _CLOSE_BRACKET = b"/_[]"
+_SLASH, _UNDERSCORE, _OPEN_BRACKET, _CLOSE_BRACKET, _SMALL_A, _SMALL_Z = b"/_[]az"
 _IS_LOCAL_SYMBOL = np.isin(np.arange(128), list(b"!#$%&'*+/=?^_`{|}~-"))
 _MAX_STRAY_LETTERS = 2
 
@@ -117,14 +118,32 @@ def _real_domain_end(text: Bytes, start: int, folded: Folded, domains: Hashes) -
 
 
 @kernel
+def _broken_domain_end(text: Bytes, start: int, folded: Folded, domains: Hashes) -> int:
+    """The end of `example. gr`, or 0. A capital after the space would open a sentence."""
+    dot = start
+    while dot - start <= _MAX_LABEL_BYTES and (is_alphanumeric(text[dot]) or text[dot] == HYPHEN):
+        dot += 1
+    if not 0 < dot - start <= _MAX_LABEL_BYTES or text[dot] != DOT or text[dot + 1] != SPACE:
+        return 0
+    last = end = dot + 2
+    while end - last <= _MAX_LABEL_BYTES and _SMALL_A <= text[end] <= _SMALL_Z:
+        end += 1
+    is_whole = end > last and not is_alphanumeric(text[end])
+    return end if is_whole and is_listed(text, last, end, folded, domains) else 0
+
+
+@kernel
 def match_email(text: Bytes, anchor: int, folded: Folded, domains: Hashes) -> tuple[int, int]:
     """The start and end of the address whose `@` is at `anchor`."""
     local_end, domain = anchor, anchor + 1
     before, before_width = character_before(text, local_end)
     after, after_width = character_at(text, domain)
-    is_spaced = before in (SPACE, NO_BREAK_SPACE) and after in (SPACE, NO_BREAK_SPACE)
+    # `όλ@` is a word for every gender, and `@name` a profile.
+    is_attached = is_alphanumeric(text[anchor - 1])
+    is_detached = before in (SPACE, NO_BREAK_SPACE)
+    is_spaced = (is_attached or is_detached) and after in (SPACE, NO_BREAK_SPACE)
     if is_spaced:
-        local_end -= before_width
+        local_end -= before_width * is_detached
         domain += after_width
     if text[local_end - 1] == _SLASH:
         return NO_MATCH
@@ -140,6 +159,8 @@ def match_email(text: Bytes, anchor: int, folded: Folded, domains: Hashes) -> tu
     if after == _OPEN_BRACKET:
         bracket = quad_end(text, domain + 1)
         end = bracket + 1 if bracket and text[bracket] == _CLOSE_BRACKET else 0
+    if not end and is_attached and not is_spaced:
+        end = _broken_domain_end(text, domain, folded, domains)
     if not end:
         return NO_MATCH
 

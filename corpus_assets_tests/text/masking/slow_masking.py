@@ -66,6 +66,9 @@ def email_at(text, found):
     plain = pattern(rf"(?:{ASCII_LABEL}\.)+{ASCII_LABEL}|\[{QUAD}\]|").match(after)[0]
     real = plain if is_real(plain) else real_domain(after)
     domain = real if is_spaced else max(plain, real, key=len)
+    broken = pattern(r"[A-Za-z0-9\-]{1,63}\. ([a-z]+)(?![A-Za-z0-9])").match(after)
+    if broken and not is_spaced and is_real(broken[1]) and pattern(r"[A-Za-z0-9]\Z").search(before):
+        domain = domain or broken[0]
     local = local_part(before, "[A-Za-z0-9]")
     has_stray_letters = pattern(r"(?r)[A-Za-z][^\x00-\x7f]{1,2}\.?\Z").match(
         before.removesuffix(local)
@@ -138,7 +141,7 @@ def iban_at(text, found):
     return (found.start(), account.end()) if is_iban else None
 
 
-EMAIL_START = r"[ \xa0]@[ \xa0]|@"
+EMAIL_START = r"(?:[ \xa0]|(?<=[A-Za-z0-9]))@[ \xa0]|@"
 IP_START = rf"(?P<quad>{QUAD})|(?<![A-Za-z0-9])(?:[0-9A-Fa-f]{{1,4}}:|::)"
 IBAN_START = r"(?:(?<![A-Za-z0-9])|(?<=[Ii][Bb][Aa][Nn]))" + f"{SEPARATOR}?".join(
     ["([A-Za-z])", "([A-Za-z])", "([0-9])", "([0-9])"]

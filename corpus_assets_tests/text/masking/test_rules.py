@@ -32,6 +32,8 @@ def test_worked_case(case):
         ("info\xa0@\xa0example.gr.Οι συνδρομές", "<email-pii>.Οι συνδρομές"),
         ("'info@example.invalid'", "'<email-pii>'"),
         ("mailto:a@b.gr?subject=x", "mailto:<email-pii>?subject=x"),
+        ("στο nikos@ example.gr ή", "στο <email-pii> ή"),
+        ("στο nikos@example. gr.", "στο <email-pii>."),
         ("a @ b.gr1.2.3.4", "<email-pii><ip-pii>"),
         ("[2001:db8::1]:443", "[<ip-pii>]:443"),
         ("IPv6:2001:db8::1, source:2001:db8::2", "IPv6:<ip-pii>, source:<ip-pii>"),
@@ -57,6 +59,8 @@ def test_is_masked(text, masked):
     "text",
     [
         "5 @ 3.50 ευρώ",
+        "όλ@ example.gr",
+        "root@server. It restarts",
         "ακολουθήστε @example.gr",
         "φίλ@ς.Το βράδυ",
         "ΑΡΘΡΟ 3.2.1.4, της παραγράφου 1.2.3.4, κωδ.1.2.3.4, §§ 1.2.3.4",
