@@ -41,7 +41,7 @@ def _escaped_code(data: Bytes, backslash: Any) -> Any:
 
 @inlined
 def _put(code: Any, target: Bytes, size: Any) -> Any:
-    """Append the UTF-8 of a code point below U+10000, and return the new size."""
+    """Append the UTF-8 of a code point, and return the new size."""
     size, one = np.uint64(size), np.uint64(1)
     if code < 0x80:
         target[size] = code
@@ -49,7 +49,12 @@ def _put(code: Any, target: Bytes, size: Any) -> Any:
     if code < 0x800:
         target[size] = 0xC0 | code >> 6
     else:
-        target[size] = 0xE0 | code >> 12
+        if code < 0x10000:
+            target[size] = 0xE0 | code >> 12
+        else:
+            target[size] = 0xF0 | code >> 18
+            size += one
+            target[size] = 0x80 | code >> 12 & 0x3F
         size += one
         target[size] = 0x80 | code >> 6 & 0x3F
     target[size + one] = 0x80 | code & 0x3F
@@ -76,14 +81,14 @@ def _unescape(data: Bytes, target: Bytes) -> int:
     return int(size)
 
 
-def unquote_simple(strings: pl.Series) -> pl.Series:
-    """The content of valid JSON strings that have no surrogate escape."""
+def unquote(strings: pl.Series) -> pl.Series:
+    """The content of valid JSON strings."""
     data, offsets = string_buffers(strings.to_arrow(compat_level=pl.CompatLevel.oldest()))
-    return pl.Series(strings_from(*_unquote_simple(data, offsets)))
+    return pl.Series(strings_from(*_unquote(data, offsets)))
 
 
 @kernel
-def _unquote_simple(data: Bytes, offsets: Offsets) -> tuple[Bytes, Offsets]:
+def _unquote(data: Bytes, offsets: Offsets) -> tuple[Bytes, Offsets]:
     target, ends = np.empty(offsets[-1] - offsets[0], np.uint8), np.zeros(len(offsets), np.int64)
     size = 0
     for string in range(len(offsets) - 1):
@@ -100,9 +105,12 @@ def _unquote_simple(data: Bytes, offsets: Offsets) -> tuple[Bytes, Offsets]:
             if at < end and data[np.uint64(at)] == BACKSLASH:
                 letter = data[np.uint64(at + 1)]
                 code = _escaped_code(data, at) if letter == LETTER_U else _MEANING[letter]
-                at, size = (
-                    at + (6 if letter == LETTER_U else 2),
-                    int(np.int64(_put(code, target, size))),
-                )
+                at += 6 if letter == LETTER_U else 2
+                if 0xD800 <= code < 0xE000:
+                    low = _escaped_code(data, at) if at + 6 <= end else 0
+                    if code >= 0xDC00 or not 0xDC00 <= low < 0xE000:
+                        raise ValueError("the decoder let a lone surrogate pass")
+                    code, at = 0x10000 + ((code & 0x3FF) << 10 | low & 0x3FF), at + 6
+                size = int(np.int64(_put(code, target, size)))
         ends[string + 1] = size
     return target[:size], ends

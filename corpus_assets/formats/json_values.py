@@ -10,7 +10,7 @@ import numpy.typing as npt
 import polars as pl
 import pyarrow as pa
 
-from corpus_assets.formats.json_escapes import unquote_simple
+from corpus_assets.formats.json_escapes import unquote
 
 Indexes = npt.NDArray[np.int64]
 Flags = npt.NDArray[np.bool_]
@@ -114,13 +114,6 @@ def encode(values: pl.Series) -> pl.Series:
     """Each value's JSON text."""
     objects = values.alias("v").to_frame().to_struct().struct.json_encode()
     return objects.str.strip_prefix('{"v":').str.strip_suffix("}")
-
-
-def unquote(strings: pl.Series) -> pl.Series:
-    """The content of valid JSON strings. The library is left with those that have surrogates."""
-    is_plain = ~strings.str.contains(r"\\u[dD][89a-fA-F]")
-    strings = changed(strings, ~is_plain, lambda rest: rest.str.json_decode(pl.String))
-    return changed(strings, is_plain, unquote_simple)
 
 
 def as_text(values: pl.Series) -> pl.Series:

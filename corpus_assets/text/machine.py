@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-_BYTE, _WORD = ir.IntType(8), ir.IntType(64)
+_INT, _WORD = ir.IntType(32), ir.IntType(64)
 
 
 def _load(context: Any, builder: Any, array: Any, arguments: Any, kind: Any) -> Any:
@@ -22,17 +22,28 @@ def _eight_bytes(_: Any, array: Any, at: Any) -> Any:
     return types.uint64(array, types.int64), generate
 
 
-def _places_of(_: Any, array: Any, at: Any, byte: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(_BYTE, 64)
-        single = builder.insert_element(vector(None), arguments[2], ir.IntType(32)(0))
-        wanted = builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), 64)(None))
-        found = builder.icmp_unsigned(
-            "==", _load(context, builder, array, arguments, vector), wanted
-        )
-        return builder.bitcast(found, _WORD)
+def _sixty_four(context: Any, builder: Any, array: Any, arguments: Any) -> tuple[Any, Any]:
+    """That many items of the array, and as many copies of the third argument."""
+    vector = ir.VectorType(arguments[2].type, 64)
+    single = builder.insert_element(vector(None), arguments[2], _INT(0))
+    copies = builder.shuffle_vector(single, single, ir.VectorType(_INT, 64)(None))
+    return _load(context, builder, array, arguments, vector), copies
 
-    return types.uint64(array, types.int64, types.uint8), generate
+
+def _places_of(_: Any, array: Any, at: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        items, wanted = _sixty_four(context, builder, array, arguments)
+        return builder.bitcast(builder.icmp_unsigned("==", items, wanted), _WORD)
+
+    return types.uint64(array, types.int64, array.dtype), generate
+
+
+def _places_with(_: Any, array: Any, at: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shared = builder.and_(*_sixty_four(context, builder, array, arguments))
+        return builder.bitcast(builder.icmp_unsigned("!=", shared, shared.type(None)), _WORD)
+
+    return types.uint64(array, types.int64, array.dtype), generate
 
 
 def _lowest_bit(_: Any, bits: Any) -> Any:
@@ -59,12 +70,15 @@ def _folded_product(_: Any, one: Any, other: Any) -> Any:
     return types.uint64(types.uint64, types.uint64), generate
 
 
-# Those that read take a contiguous byte array and any index, and check no bounds.
+# Those that read take a contiguous array and any index, and check no bounds.
 eight_bytes: Any = intrinsic(_eight_bytes)
 """The little-endian number there."""
 
 places_of: Any = intrinsic(_places_of)
-"""A bit for each of the 64 bytes from there that equals a byte."""
+"""A bit for each of the 64 items from there that equals a value."""
+
+places_with: Any = intrinsic(_places_with)
+"""A bit for each of the 64 items from there that has any of some bits set."""
 
 lowest_bit: Any = intrinsic(_lowest_bit)
 """The index of the lowest bit that is set, or 64."""

@@ -133,6 +133,33 @@ def _learn(counts: Offsets, owners: Offsets, keys: Hashes, table: Hashes, totals
         table[keys[piece, 0]] = keys[piece, 1] | np.uint64(min(counts[piece], _UNKNOWN))
 
 
+@kernel
+def joined_pieces(data: Bytes, offsets: Offsets) -> Offsets:
+    """Offsets of fewer, longer texts that have the same tokens, as they fall into these pieces."""
+    joined, count = offsets.copy(), 1
+    for piece in range(1, len(offsets) - 1):
+        joined[count] = start = offsets[piece]
+        # A piece of one byte doesn't show whether it is white space.
+        is_long = start - offsets[piece - 1] > 1
+        count += not (is_long and data[start] == 0x20 and _starts_piece(data, start))
+    joined[count] = offsets[-1]
+    return joined[: count + 1]
+
+
+@kernel
+def counts_by_length(ids: Any, token_bytes: Offsets, offsets: Offsets, counts: Offsets) -> bool:
+    """Share tokens out among consecutive pieces, and say whether they fit them exactly."""
+    piece, at, first = np.uint64(0), offsets[0], 0
+    for token in range(len(ids)):
+        if piece == len(counts):
+            return False
+        at += token_bytes[ids[token]]
+        counts[piece] = token + 1 - first
+        ends = at == offsets[piece + np.uint64(1)]
+        piece, first = piece + np.uint64(ends), token + 1 if ends else first
+    return piece == len(counts)
+
+
 class TokenMemo:
     """Wraps a function that counts the tokens of each text, and gives the same counts."""
 

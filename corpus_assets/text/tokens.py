@@ -11,8 +11,8 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from corpus_assets.text.buffers import Offsets, string_buffers
-from corpus_assets.text.token_memo import TokenMemo
+from corpus_assets.text.buffers import Offsets, string_buffers, strings_from
+from corpus_assets.text.token_memo import TokenMemo, counts_by_length, joined_pieces
 
 # Whatever tells pre-tokenizers and normalizers apart: case, marks, digits, spaces, scripts.
 _PROBES = [
@@ -77,6 +77,29 @@ class FastEncoder(Encoder):
     def _count(self, texts: pa.Array) -> Offsets:
         return np.diff(self._encode(texts).offsets)
 
+    def _count_pieces(self, pieces: pa.Array) -> Offsets:
+        """gigatoken is a third faster on long texts than on their words one by one."""
+        if self._token_bytes is not None:
+            data, offsets = string_buffers(pieces)
+            ids = self._encode(strings_from(data, joined_pieces(data, offsets))).ids
+            counts = np.empty(len(pieces), np.int64)
+            if counts_by_length(ids, self._token_bytes, offsets, counts):
+                return counts
+        return self._count(pieces)
+
+    @cached_property
+    def _token_bytes(self) -> Offsets | None:
+        """Each token's length, if a text's tokens spell it exactly."""
+        settings = _settings(self._definition)
+        added = settings.added_tokens or []
+        adds_space = b'"add_prefix_space":true' in msgspec.json.encode(settings.pre_tokenizer)
+        if settings.normalizer or adds_space or any(token.get("lstrip") for token in added):
+            return None
+        spelt = self._backend.vocab | {token["id"]: token["content"].encode() for token in added}
+        lengths = np.zeros(max(spelt) + 1, np.int64)
+        lengths[list(spelt)] = list(map(len, spelt.values()))
+        return lengths
+
     @cached_property
     def _memo(self) -> TokenMemo | None:
         # SentencePiece merges across spaces, and an added token may hold or swallow one.
@@ -84,7 +107,7 @@ class FastEncoder(Encoder):
             token.get("rstrip") or re.search(r"\s", token["content"])
             for token in _added_tokens(self._definition)
         )
-        return TokenMemo(self._count) if splits_at_spaces else None
+        return TokenMemo(self._count_pieces) if splits_at_spaces else None
 
     def _load(self) -> None:
         import gigatoken
@@ -116,12 +139,18 @@ class FastEncoder(Encoder):
         return TokenIds(np.asarray(encoded.content.data), np.asarray(encoded.offsets.data))
 
 
-class _AddedTokens(msgspec.Struct):
+class _Settings(msgspec.Struct):
     added_tokens: list[dict[str, Any]] | None = None
+    normalizer: Any = None
+    pre_tokenizer: Any = None
+
+
+def _settings(definition: str) -> _Settings:
+    return msgspec.json.decode(definition, type=_Settings)
 
 
 def _added_tokens(definition: str) -> list[dict[str, Any]]:
-    return msgspec.json.decode(definition, type=_AddedTokens).added_tokens or []
+    return _settings(definition).added_tokens or []
 
 
 def fast_encoder_agrees(definition: str) -> bool:

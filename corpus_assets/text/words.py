@@ -22,6 +22,16 @@ from corpus_assets.text.buffers import (
     string_buffers,
     strings_from,
 )
+from corpus_assets.text.characters import (
+    PADDING,
+    SEGMENT_BYTES,
+    by_first_bytes,
+    character_starts,
+    first_bytes,
+    padded,
+    segment_end,
+)
+from corpus_assets.text.machine import lowest_bit
 
 MODIFIER_APOSTROPHE = "\u02bc"
 
@@ -32,7 +42,6 @@ _MAY_COMPOSE = np.uint64(1 << 62)
 _EXPANDS = np.uint64(1 << 61)
 _LAST_PLANE_WITH_CASE = 0x20000
 _ODD = np.uint64(0x9E3779B97F4A7C15)
-_SEGMENT_BYTES = 1000
 _NOTHING = np.uint64(0)
 
 
@@ -80,6 +89,11 @@ def fold_table() -> Hashes:
     return table
 
 
+@cache
+def _tables() -> tuple[Hashes, Hashes]:
+    return fold_table(), by_first_bytes(fold_table(), _EXPANDS)
+
+
 @inlined
 def mix(value: Any) -> Any:
     """MurmurHash3's 64-bit finalizer."""
@@ -89,51 +103,45 @@ def mix(value: Any) -> Any:
 
 
 @inlined
-def _next_point(data: Bytes, at: Any, end: Any) -> tuple[Any, Any]:
-    """Like `decode`, with no branch between one byte and two: spaces make those alternate."""
-    lead = np.uint64(data[at])
-    if lead >= 0xE0:
-        point, width = decode(data, np.int64(at))
-        return np.uint64(point), at + np.uint64(width)
-    one, is_pair = np.uint64(1), lead >> np.uint64(7)
-    second = np.uint64(data[min(at + one, end - one)])
-    paired = (lead & np.uint64(0x1F)) << np.uint64(6) | second & np.uint64(0x3F)
-    return lead ^ (lead ^ paired) & (_NOTHING - is_pair), at + one + is_pair
-
-
-@inlined
 def _take(point: Any, state: Any, inside: Any, count: Any, hashes: Hashes) -> tuple[Any, Any, Any]:
     """Add a code point to the word, or end the word at a 0, with no branch to mispredict."""
     hashes[count] = state
-    goes_on = point != 0
-    state = (state ^ point) * _ODD
-    state = (state << np.uint64(29) | state >> np.uint64(35)) & (_NOTHING - np.uint64(goes_on))
-    return state, goes_on, count + np.uint64(inside & (point == 0))
+    goes_on = np.uint64(point != 0)
+    state = (state ^ point) * (_ODD * goes_on)
+    state = state << np.uint64(29) | state >> np.uint64(35)
+    return state, goes_on, count + (inside & ~goes_on)
 
 
 @kernel
 def _hash_words(
-    data: Bytes, offsets: Offsets, table: Hashes, hashes: Hashes, ends: Offsets
+    data: Bytes, offsets: Offsets, tables: tuple[Hashes, Hashes], hashes: Hashes, ends: Offsets
 ) -> npt.NDArray[np.bool_]:
     """Hash each text's folded words, and flag the texts that NFC may change."""
+    table, short_table = tables
     may_compose = np.zeros(len(offsets) - 1, np.bool_)
+    room = np.empty(offsets[-1] - offsets[0] + PADDING, np.uint8)
     count = np.uint64(0)
     for text in range(len(offsets) - 1):
-        at, end = np.uint64(offsets[text]), np.uint64(offsets[text + 1])
-        state, inside, flags = _NOTHING, False, _NOTHING
-        while at < end:
-            point, at = _next_point(data, at, end)
-            entry = table[point]
-            if entry > _ONE_POINT:
-                flags |= entry
-                # All but the last of the folded code points; the common path takes that one.
-                entry &= _EXPANDS - np.uint64(1)
-                while entry > _ONE_POINT:
-                    state, inside, count = _take(entry & _ONE_POINT, state, inside, count, hashes)
-                    entry >>= _BITS
-            state, inside, count = _take(entry, state, inside, count, hashes)
+        own = padded(data[offsets[text] : offsets[text + 1]], room)
+        state, inside, flags = _NOTHING, _NOTHING, _NOTHING
+        for block in range(0, len(own), 64):
+            starts = character_starts(own, block)
+            while starts:
+                at = block + lowest_bit(starts)
+                starts &= starts - np.uint64(1)
+                entry = short_table[first_bytes(own, at)]
+                if entry > _ONE_POINT:
+                    entry = table[np.uint64(decode(own, at)[0])]
+                    flags |= entry
+                    # All but the last of the folded code points; the common path takes that one.
+                    entry &= _EXPANDS - np.uint64(1)
+                    while entry > _ONE_POINT:
+                        point = entry & _ONE_POINT
+                        state, inside, count = _take(point, state, inside, count, hashes)
+                        entry >>= _BITS
+                state, inside, count = _take(entry, state, inside, count, hashes)
         hashes[count] = state
-        count += np.uint64(inside)
+        count += inside
         ends[text + 1] = count
         may_compose[text] = flags & _MAY_COMPOSE != 0
     for word in range(np.int64(count)):
@@ -146,7 +154,7 @@ def _words_as_written(texts: pa.Array) -> tuple[Words, npt.NDArray[np.bool_]]:
     # A word and its separator take two bytes at least. Untouched pages cost nothing.
     hashes = np.empty((offsets[-1] - offsets[0]) // 2 + len(offsets) + 1, np.uint64)
     ends = np.zeros(len(offsets), np.int64)
-    may_compose = _hash_words(data, offsets, fold_table(), hashes, ends)
+    may_compose = _hash_words(data, offsets, _tables(), hashes, ends)
     return Words(hashes[: ends[-1]], ends), may_compose
 
 
@@ -173,16 +181,14 @@ def _splice(
 @kernel
 def _segments(data: Bytes, offsets: Offsets) -> tuple[Offsets, Offsets]:
     """Cut the texts before a space every so often, and say where each text's segments begin."""
-    cuts = np.empty((offsets[-1] - offsets[0]) // _SEGMENT_BYTES + len(offsets), np.int64)
+    cuts = np.empty((offsets[-1] - offsets[0]) // SEGMENT_BYTES + len(offsets), np.int64)
     firsts, count = np.empty(len(offsets), np.int64), 0
     for text in range(len(offsets) - 1):
         firsts[text], at, end = count, offsets[text], offsets[text + 1]
         while at < end:
             cuts[count] = at
             count += 1
-            at += _SEGMENT_BYTES
-            while at < end and data[at] > 0x20:
-                at += 1
+            at = segment_end(data, at, end)
     firsts[-1], cuts[count] = count, offsets[-1]
     return cuts[: count + 1], firsts
 

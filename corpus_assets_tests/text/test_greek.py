@@ -67,6 +67,8 @@ def test_equals_slow_scores_on_random_texts():
         *("αεηι", "κρστ", "πολύ" * 5, "λα" * 201, "\n|", "|\n"),
     ]
     texts = ["".join(generator.choices(pieces, k=generator.randrange(25))) for _ in range(4000)]
+    words = ["".join(generator.choices("ασκξ\u0301ἀ", k=size)) for size in range(70)]
+    texts += ["".join(generator.choices(pieces + words, k=300)) for _ in range(100)]
     assert_equals_slow_scores(texts)
 
 

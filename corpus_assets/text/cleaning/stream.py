@@ -22,7 +22,7 @@ from corpus_assets.text.buffers import (
     kernel,
     string_buffers,
 )
-from corpus_assets.text.machine import bit_count, lowest_bit, places_of
+from corpus_assets.text.machine import lowest_bit, places_of
 
 Flags = npt.NDArray[np.bool_]
 
@@ -49,11 +49,9 @@ def streams(texts: pa.Array | pa.ChunkedArray) -> Iterator[Bytes]:
 
 def find(text: Bytes, mark: Callable[[Bytes, Flags], None]) -> Offsets:
     """The positions that a marking kernel picks."""
-    size = len(text) - LOOKAHEAD
-    marks = np.empty(size + -size % 64, np.bool_)
-    marks[size:] = False
-    mark(text, marks[:size])
-    return _positions(marks.view(np.uint8))
+    marks = np.empty(len(text) - LOOKAHEAD, np.bool_)
+    mark(text, marks)
+    return _positions(marks.view(np.uint8), 1)
 
 
 def rewrite(
@@ -72,7 +70,7 @@ def rewrite(
 
 def boundaries(text: Bytes) -> Offsets:
     """Document i lies strictly between positions i and i + 1 of the result."""
-    return find(text, _mark_ends)
+    return _positions(text[:-LOOKAHEAD], END)
 
 
 @inlined
@@ -95,20 +93,21 @@ def copy(text: Bytes, start: int, end: int, out: Bytes, written: int) -> int:
 
 
 @kernel
-def _positions(marks: Bytes) -> Offsets:
-    """As np.flatnonzero for a multiple of 64 marks, and many times faster where few are set."""
-    count = 0
-    for block in range(0, len(marks), 64):
-        count += bit_count(places_of(marks, block, np.uint8(1)))
-    positions, found, block = np.empty(count, np.int64), 0, 0
-    while found < count:
-        bits = places_of(marks, block, np.uint8(1))
+def _positions(values: Bytes, wanted: int) -> Offsets:
+    """As np.flatnonzero(values == wanted), and many times faster where few are."""
+    # Untouched pages cost nothing.
+    positions, found = np.empty(len(values), np.int64), 0
+    whole = len(values) - len(values) % 64
+    for block in range(0, whole, 64):
+        bits = places_of(values, block, np.uint8(wanted))
         while bits:
-            positions[found] = block + lowest_bit(bits)
+            positions[np.uint64(found)] = block + lowest_bit(bits)
             bits &= bits - np.uint64(1)
             found += 1
-        block += 64
-    return positions
+    for at in range(whole, len(values)):
+        positions[found] = at
+        found += values[at] == wanted
+    return positions[:found].copy()
 
 
 @kernel
@@ -119,9 +118,3 @@ def _join(data: Bytes, offsets: Offsets, out: Bytes) -> None:
         written = copy(data, offsets[document], offsets[document + 1], out, written + 1)
     for at in range(written, len(out)):
         out[at] = END
-
-
-@kernel
-def _mark_ends(text: Bytes, marks: Flags) -> None:
-    for at in range(len(marks)):
-        marks[at] = text[at] == END
