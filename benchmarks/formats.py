@@ -38,7 +38,7 @@ from corpus_assets import formats
 from corpus_assets.formats import naming
 from corpus_assets.inputs import InputFile
 from corpus_assets.recipe.reading import Reading
-from corpus_assets.workers.pools import tune_memory
+from corpus_assets.workers.pools import tune_process
 
 CHUNK_BYTES = 16_000_000
 MOST_TEXT_FILES = 30_000
@@ -170,7 +170,7 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, nargs="+", default=[20, 200])
     parser.add_argument("--document-bytes", type=int, default=8000)
     arguments = parser.parse_args()
-    tune_memory()
+    tune_process()
     print("| Format | MB | Ours, MB/s | Its serial part | Library, MB/s | Ours, µs a record |")
     print("|---|--:|--:|--:|--:|--:|")
     for megabytes in arguments.megabytes:

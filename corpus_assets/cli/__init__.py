@@ -5,9 +5,9 @@ import gc
 
 def main() -> None:
     # Imported here because every worker process imports this module too.
-    from corpus_assets.workers.pools import tune_memory
+    from corpus_assets.workers.pools import tune_process
 
-    tune_memory()
+    tune_process()
     from corpus_assets.cli.app import run
 
     try:

@@ -20,6 +20,7 @@ from corpus_assets.formats.rows import NOT_UTF8, Batch, Rows
 from corpus_assets.formats.streams import BLOCK, as_utf8, is_utf8, joined, whole_records
 from corpus_assets.recipe.reading import Reading
 from corpus_assets.text.buffers import Bytes
+from corpus_assets.text.search import positions_of
 
 NOT_AN_OBJECT = "it is not a JSON object"
 _HEAD = 1 << 16
@@ -75,7 +76,7 @@ def _wrapped_list(stream: BinaryIO, path: str, name: str) -> BinaryIO:
 
 def _lines(data: Bytes, is_last: bool = True) -> tuple[Indexes, Indexes]:
     """The bounds of the whole lines, and the indexes of those that are not blank."""
-    ends = [np.flatnonzero(data[i : i + BLOCK] == 10) + (i + 1) for i in range(0, len(data), BLOCK)]
+    ends = [positions_of(data[i : i + BLOCK], 10) + (i + 1) for i in range(0, len(data), BLOCK)]
     unended = [len(data)] if is_last and len(data) and data[-1] != 10 else []
     bounds = np.concatenate([[0], *ends, np.array(unended, np.int64)])
     first = data[bounds[:-1]]

@@ -14,9 +14,9 @@ import msgspec
 
 from corpus_assets.errors import UserError
 from corpus_assets.pipeline.plan import RELEASE, Plan, pinned
+from corpus_assets.pipeline.warm_up import load_kernels
 from corpus_assets.progress import Progress
 from corpus_assets.recipe import Recipe
-from corpus_assets.sources.prepare import load_kernels
 from corpus_assets.stage import Files, Step, Wanted
 from corpus_assets.workers import Workers
 from corpus_assets.workspace.outputs import Node, Output

@@ -73,11 +73,6 @@ def only_where(texts: pa.Array, wanted: npt.NDArray[np.bool_]) -> pa.Array:
     return texts.take(pa.array(np.arange(len(texts)), mask=~wanted))
 
 
-def load_kernels() -> None:
-    """What a worker can do before its first chunk comes: import this module and start Numba."""
-    character_counts(pa.array([""], STRING))
-
-
 def prepare_chunk(slot: Slot, chunk: formats.Chunk, how: Preparation, most: int | None) -> Part:
     records = formats.read(
         chunk,

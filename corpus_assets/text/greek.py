@@ -29,7 +29,7 @@ _USUAL_SHORT_WORD_RATE = 26
 # the same bit for itself if it is such a letter, and its number among the Greek characters.
 _VOWEL, _CONSONANT, _POLYTONIC, _MARK, _SPACE, _SINGLE, _SIGMA = (1 << bit for bit in range(7))
 _GREEK = _VOWEL | _CONSONANT
-_CLOSERS = sorted({closer for _, closer in _BAD_PAIRS})
+_CLOSERS = sorted({pair[1] for pair in _BAD_PAIRS})
 _OPENS_AT, _CLOSES_AT, _NUMBER_AT = 7, 7 + len(_CLOSERS), 7 + 2 * len(_CLOSERS)
 _OPENS_PAIR = (1 << _CLOSES_AT) - (1 << _OPENS_AT)
 # No character from here on has a trait.
@@ -122,7 +122,7 @@ def _look_up(text: Bytes, short_traits: Traits, traits: Traits) -> int:
             traits[end] = found
             end += one
     traits[end] = _SPACE
-    return np.int64(end)
+    return int(np.int64(end))
 
 
 @inlined

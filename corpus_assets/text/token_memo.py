@@ -28,8 +28,8 @@ from corpus_assets.text.machine import eight_bytes, folded_product, lowest_bit, 
 _TABLE_BITS = 22
 # The count of an empty entry, and of a piece with too many tokens for 8 bits.
 _UNKNOWN = 255
-# New pieces are learnt between batches, so a smaller batch meets fewer of them twice.
-_BATCH_BYTES = 1_000_000
+# New pieces are learnt between batches: a larger one meets more twice, a smaller makes more calls.
+_BATCH_BYTES = 4_000_000
 _PIECES_AT_ONCE = 1024
 _KEYS = np.random.default_rng(0).integers(0, 2**64, (2, 5), np.uint64)
 

@@ -26,10 +26,12 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
-def tune_memory() -> None:
+def tune_process() -> None:
     """For a process of our own, before it imports anything heavy."""
     # Imports and chunks make many objects and few cycles.
     gc.set_threshold(200_000)
+    # NumPy's and SciPy's idle threads would spin for a fifth of a second after loading.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # Keep chunk-sized blocks for reuse: touching fresh pages costs more than most kernels.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
@@ -82,7 +84,7 @@ def _start_worker(lifeline: Connection) -> None:
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     # Ctrl-C reaches the whole process group; the parent alone decides what follows.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    tune_memory()
+    tune_process()
     sys.meta_path.insert(0, _AsIfNotInstalled())
 
     def end_with_parent() -> None:

@@ -22,7 +22,7 @@ from corpus_assets.text.buffers import (
     kernel,
     string_buffers,
 )
-from corpus_assets.text.machine import lowest_bit, places_of
+from corpus_assets.text.search import positions_of
 
 Flags = npt.NDArray[np.bool_]
 
@@ -51,7 +51,7 @@ def find(text: Bytes, mark: Callable[[Bytes, Flags], None]) -> Offsets:
     """The positions that a marking kernel picks."""
     marks = np.empty(len(text) - LOOKAHEAD, np.bool_)
     mark(text, marks)
-    return _positions(marks.view(np.uint8), 1)
+    return positions_of(marks.view(np.uint8), 1)
 
 
 def rewrite(
@@ -70,7 +70,7 @@ def rewrite(
 
 def boundaries(text: Bytes) -> Offsets:
     """Document i lies strictly between positions i and i + 1 of the result."""
-    return _positions(text[:-LOOKAHEAD], END)
+    return positions_of(text[:-LOOKAHEAD], END)
 
 
 @inlined
@@ -90,24 +90,6 @@ def copy(text: Bytes, start: int, end: int, out: Bytes, written: int) -> int:
     for step in range(end - start):
         out[np.uint64(written + step)] = text[np.uint64(start + step)]
     return written + end - start
-
-
-@kernel
-def _positions(values: Bytes, wanted: int) -> Offsets:
-    """As np.flatnonzero(values == wanted), and many times faster where few are."""
-    # Untouched pages cost nothing.
-    positions, found = np.empty(len(values), np.int64), 0
-    whole = len(values) - len(values) % 64
-    for block in range(0, whole, 64):
-        bits = places_of(values, block, np.uint8(wanted))
-        while bits:
-            positions[np.uint64(found)] = block + lowest_bit(bits)
-            bits &= bits - np.uint64(1)
-            found += 1
-    for at in range(whole, len(values)):
-        positions[found] = at
-        found += values[at] == wanted
-    return positions[:found].copy()
 
 
 @kernel
