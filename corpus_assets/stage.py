@@ -4,7 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,10 +14,9 @@ from corpus_assets.inputs import InputFile
 from corpus_assets.progress import Progress
 from corpus_assets.recipe import Recipe, Source
 from corpus_assets.recipe.location import Location
-from corpus_assets.workers import Task, Workers
-from corpus_assets.workspace.files import digest
+from corpus_assets.workers import Rider, Task, Workers
 from corpus_assets.workspace.outputs import Node, Output, Result, Verdict
-from corpus_assets.workspace.parts import Part, Slot
+from corpus_assets.workspace.parts import Part, Slots
 from corpus_assets.workspace.store import Workspace
 from corpus_assets.workspace.tables import frame_bytes
 
@@ -58,7 +57,9 @@ class Step:
     """Every output that this one follows from, nearest last."""
     limit: int | None = None
     afresh: bool = False
+    riders: tuple[Rider, ...] = ()
     task_seconds: list[float | None] = field(default_factory=list)
+    borrowed_seconds: float = 0
 
     @property
     def source(self) -> Source:
@@ -70,10 +71,9 @@ class Step:
         assert output is not None
         return output
 
-    def slot(self, suffix: str, *key: Any) -> Slot:
-        """The place for the part that these values decide."""
-        name = f"{digest(self.version, *key)}{suffix}"
-        return Slot(self.workspace.root, self.workspace.folder(self.node) / name)
+    @property
+    def slot(self) -> Slots:
+        return Slots(self.workspace.root, self.workspace.folder(self.node), self.version)
 
     def write_table(self, frame: pl.DataFrame) -> Part:
         """Store a small table under its content, so that a killed run spoils no earlier one."""
@@ -85,9 +85,11 @@ class Step:
         self, tasks: Iterable[Task], total: int, *, doing: str = "", unit: str = "bytes"
     ) -> Iterator[Any]:
         """Run tasks on the workers with a progress bar, and yield their values in order."""
+        tasks = (replace(task, riders=self.riders) for task in tasks)
         with self.progress.task(f"{self.node} {doing}".strip(), total, unit) as advance:
             for outcome in self.workers.map(tasks, reuse=not self.afresh):
                 self.task_seconds.append(outcome.seconds)
+                self.borrowed_seconds += outcome.borrowed / self.workers.cores()
                 advance(outcome.share, outcome.size)
                 yield outcome.value
 
@@ -117,6 +119,8 @@ class Stage:
     per_source: ClassVar[bool] = True
     reads_source: ClassVar[bool] = False
     """Whether `build --source` runs it afresh."""
+    rides_on: ClassVar[tuple[str, ...]] = ()
+    """The stages whose tasks take its `rider` along, when one run makes both."""
 
     def applies(self, recipe: Recipe, source: Source | None) -> bool:
         return True
@@ -141,6 +145,10 @@ class Stage:
 
     def damage(self, workspace: Workspace, output: Output) -> str | None:
         return workspace.damage(output)
+
+    def rider(self, step: Step) -> Rider:
+        """It is asked for before the outputs that the stage reads are made."""
+        raise NotImplementedError
 
     def run(self, step: Step) -> Result:
         raise NotImplementedError

@@ -10,6 +10,7 @@ from pathlib import Path
 import dagster as dg
 import filelock
 
+from corpus_assets.assets.history import databases_held_open
 from corpus_assets.assets.running import Project, Refusal
 from corpus_assets.assets.update import update_release_job
 from corpus_assets.errors import UserError
@@ -66,7 +67,11 @@ def _history_errors(data: Path) -> Iterator[None]:
 
 def run_update(project: Project) -> None:
     """Run `update_release` in this process, where the UI will show it."""
-    with _history_errors(project.data), open_instance(project.data) as instance:
+    with (
+        _history_errors(project.data),
+        databases_held_open(project.data),
+        open_instance(project.data) as instance,
+    ):
         try:
             update_release_job(project).execute_in_process(
                 instance=instance,

@@ -1,6 +1,7 @@
 """The stage that reduces each document to hashes, and the files that it writes."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -19,7 +20,7 @@ from corpus_assets.text.minhash import Values, permutations, signatures
 from corpus_assets.text.words import Words, word_hashes
 from corpus_assets.workers import Task
 from corpus_assets.workspace.outputs import Result
-from corpus_assets.workspace.parts import Part, Slot
+from corpus_assets.workspace.parts import Part, Slot, Slots
 
 FIELDS = ("identity", "identity_rest", "text", "words", "badness", "loss", "characters")
 """64 bits each. The 128-bit identity hashes the words, or the text if it has no words. Badness
@@ -73,12 +74,41 @@ class FingerprintFile:
         return values.transpose(1, 0, 2).reshape(len(rows), self.bands * self.band_rows)
 
 
+@dataclass(frozen=True)
+class _Fingerprinter:
+    slots: Slots
+    settings: dict[str, Any]
+    shingle: int
+    bands: int
+    affine: Values
+    is_greek: bool
+
+    def slot(self, chunk: Part) -> Slot:
+        return self.slots(".bin", chunk.facts["content"], self.settings)
+
+    def write(self, slot: Slot, tables: Sequence[pa.Table]) -> Part:
+        (table,) = tables
+        greek, mojibake, before, after = (table[n].fill_null(0).to_numpy() for n in _SCORE_COLUMNS)
+        words = word_hashes(table["text"])
+        fields = np.empty((len(FIELDS), table.num_rows), np.uint64)
+        fields[:3] = _hashes(table["text"], words)
+        fields[3] = np.diff(words.offsets)
+        fields[4] = (mojibake + greek if self.is_greek else mojibake).view(np.uint64)
+        fields[5] = np.maximum(0, before - after)
+        fields[6] = after
+        values = signatures(words, self.shingle, self.affine).astype(np.uint16)
+        shape = (table.num_rows, self.bands, values.shape[1] // self.bands)
+        by_band = values.reshape(shape).transpose(1, 0, 2)
+        return slot.write(fields.tobytes() + by_band.tobytes(), {"words": len(words.hashes)})
+
+
 class Fingerprints(Stage):
     """For each document, hashes of its text and of its words, its MinHash bands, and the scores
     that rank it among its duplicates."""
 
     name = "fingerprints"
     group = "deduplication"
+    rides_on = ("hplt_filtered", "documents")
 
     def reads(self, recipe: Recipe) -> tuple[str, ...]:
         return ("documents",)
@@ -91,16 +121,21 @@ class Fingerprints(Stage):
             "Unicode version": unicodedata.unidata_version,
         }
 
-    def run(self, step: Step) -> Result:
-        recipe, documents = step.recipe, SourceDocuments.of(step, step.source)
+    def rider(self, step: Step) -> _Fingerprinter:
+        recipe, settings = step.recipe, self.settings(step.recipe, step.source)
         bands, band_rows = recipe.dedup.banding
-        how = (recipe.dedup.shingle, bands, permutations(bands * band_rows), recipe.is_greek)
-        settings = self.settings(recipe, step.source)
+        affine = permutations(bands * band_rows)
+        return _Fingerprinter(
+            step.slot, settings, recipe.dedup.shingle, bands, affine, recipe.is_greek
+        )
+
+    def run(self, step: Step) -> Result:
+        documents, fingerprinter = SourceDocuments.of(step, step.source), self.rider(step)
+        bands, band_rows = step.recipe.dedup.banding
+        stored = step.output("documents", step.source).parts["chunks"]
         tasks = (
-            Task(
-                _write, (chunk, *how), chunk.text_bytes, step.slot(".bin", chunk.content, settings)
-            )
-            for chunk in documents.chunks
+            Task(_write_stored, (chunk, fingerprinter), chunk.text_bytes, fingerprinter.slot(part))
+            for chunk, part in zip(documents.chunks, stored, strict=True)
         )
         parts = list(step.map(tasks, documents.text_bytes))
         return Result(
@@ -114,21 +149,8 @@ class Fingerprints(Stage):
         )
 
 
-def _write(
-    slot: Slot, chunk: StoredChunk, shingle: int, bands: int, affine: Values, is_greek: bool
-) -> Part:
-    table = chunk.read(["text", *_SCORE_COLUMNS])
-    greek, mojibake, before, after = (table[n].fill_null(0).to_numpy() for n in _SCORE_COLUMNS)
-    words = word_hashes(table["text"])
-    fields = np.empty((len(FIELDS), chunk.rows), np.uint64)
-    fields[:3] = _hashes(table["text"], words)
-    fields[3] = np.diff(words.offsets)
-    fields[4] = (mojibake + greek if is_greek else mojibake).view(np.uint64)
-    fields[5] = np.maximum(0, before - after)
-    fields[6] = after
-    values = signatures(words, shingle, affine).astype(np.uint16)
-    by_band = values.reshape(chunk.rows, bands, affine.shape[1] // bands).transpose(1, 0, 2)
-    return slot.write(fields.tobytes() + by_band.tobytes(), {"words": len(words.hashes)})
+def _write_stored(slot: Slot, chunk: StoredChunk, fingerprinter: _Fingerprinter) -> Part:
+    return fingerprinter.write(slot, [chunk.read(["text", *_SCORE_COLUMNS])])
 
 
 def _hashes(texts: pa.ChunkedArray, words: Words) -> Hashes:

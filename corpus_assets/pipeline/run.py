@@ -177,7 +177,8 @@ class Run:
                     ready = [n for n in unstarted if unfinished.isdisjoint(self.plan.parents[n])]
                     for node in ready:
                         unstarted.remove(node)
-                        running.add(threads.submit(self._make_if_stale, node))
+                        riding = [later for later in unstarted if self._rides(later, node)]
+                        running.add(threads.submit(self._make_if_stale, node, riding))
                     done, running = wait(running, 0.5, FIRST_COMPLETED)
                     for future in done:
                         finished = future.result()
@@ -189,7 +190,12 @@ class Run:
                 self._workers.stop()
                 threads.shutdown(cancel_futures=True)
 
-    def _make_if_stale(self, node: Node) -> Finished:
+    def _rides(self, later: Node, node: Node) -> bool:
+        """A trial takes no riders, as it times each function after a first call."""
+        rides_on = self.plan.stages[later].rides_on
+        return later.source == node.source and node.stage in rides_on and self.plan.limit is None
+
+    def _make_if_stale(self, node: Node, riding: list[Node]) -> Finished:
         plan, stage = self.plan, self.plan.stages[node]
         stored = plan.workspace.output(node)
         if stored and not self._is_afresh(node) and plan.state(node).is_current:
@@ -197,19 +203,8 @@ class Run:
         if node == RELEASE:
             plan.require_current(plan.upstream(node), _CHANGED)
         started = time.perf_counter()
-        files = self._files_of(node)
-        step = Step(
-            node,
-            plan.recipe,
-            plan.workspace,
-            self._workers,
-            plan.progress,
-            files | self._source_files(node),
-            stage.version,
-            plan.upstream(node),
-            plan.limit,
-            self._is_afresh(node),
-        )
+        files, step = self._files_of(node), self._step(node)
+        step.riders = tuple(plan.stages[n].rider(self._step(n)) for n in riding)
         result = stage.run(step)
         judged = {verdict.check for verdict in result.verdicts}
         assert judged == {check.name for check in stage.checks(plan.recipe)}, node
@@ -219,7 +214,7 @@ class Run:
             inputs=plan.all_inputs(node, files),
             pins=pinned(files),
             version=result.fingerprint(),
-            seconds=time.perf_counter() - started,
+            seconds=max(time.perf_counter() - started + step.borrowed_seconds, 0.001),
             task_seconds=sum(spent),
             tasks_run=len(spent),
             tasks_reused=len(step.task_seconds) - len(spent),
@@ -229,6 +224,21 @@ class Run:
         if output.seconds >= 1:
             plan.progress.note(_accomplished(node, output))
         return Finished(node, output, made=True)
+
+    def _step(self, node: Node) -> Step:
+        plan = self.plan
+        return Step(
+            node,
+            plan.recipe,
+            plan.workspace,
+            self._workers,
+            plan.progress,
+            self._files_of(node) | self._source_files(node),
+            plan.stages[node].version,
+            plan.upstream(node),
+            plan.limit,
+            self._is_afresh(node),
+        )
 
     def _source_files(self, node: Node) -> Files:
         if self.plan.stages[node].reads_source:

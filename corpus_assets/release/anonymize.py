@@ -28,7 +28,7 @@ from corpus_assets.stage import Check, Stage, Step
 from corpus_assets.text.buffers import large_strings
 from corpus_assets.text.lengths import byte_counts
 from corpus_assets.text.masking import count_addresses, mask
-from corpus_assets.workers import Task
+from corpus_assets.workers import Task, Written
 from corpus_assets.workspace.outputs import Result
 from corpus_assets.workspace.parts import Part, Slot
 from corpus_assets.workspace.tables import column_types, parquet_bytes
@@ -160,10 +160,11 @@ def mask_rows(table: pa.Table, ip_exemptions: bool) -> tuple[pa.Table, dict[str,
     return masked, {"emails": emails, "ips": ips, "ibans": ibans}
 
 
-def _write_shard(slot: Slot, pieces: list[Piece], how: Masking) -> Part:
+def _write_shard(slot: Slot, pieces: list[Piece], how: Masking) -> Written:
     facts: Counter[str] = Counter()
     schemas: list[pa.Schema] = []
     unmasked: list[bytes] = []
+    masked: list[pa.Table] = []
 
     def masked_tables() -> Iterator[pa.Table]:
         for piece in pieces:
@@ -177,6 +178,7 @@ def _write_shard(slot: Slot, pieces: list[Piece], how: Masking) -> Part:
                 addresses_left=count_addresses(texts, how.ip_exemptions),
                 text_bytes=int(byte_counts(texts).sum()),
             )
+            masked.append(table.select(["text"]))
             yield table
 
     content = parquet_bytes(masked_tables())
@@ -187,7 +189,7 @@ def _write_shard(slot: Slot, pieces: list[Piece], how: Masking) -> Part:
     facts["rows"] = written.metadata.num_rows
     facts["altered"] = written.schema_arrow != schemas[0] or b"".join(rest) != b"".join(unmasked)
     sound = not facts["addresses_left"] and not facts["altered"]
-    return slot.write(content, facts, reusable=sound)
+    return Written(slot.write(content, facts, reusable=sound), masked)
 
 
 def _row_hashes(table: pa.Table) -> bytes:

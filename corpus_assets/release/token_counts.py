@@ -1,6 +1,7 @@
 """The stage that counts each released document's tokens."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,29 @@ from corpus_assets.text.buffers import large_strings
 from corpus_assets.tokenizer import TokenizerFile, open_tokenizer, wanted_tokenizer
 from corpus_assets.workers import Task
 from corpus_assets.workspace.outputs import Result
-from corpus_assets.workspace.parts import Part, Slot
+from corpus_assets.workspace.parts import Part, Slot, Slots
 
 ROWS_AGREE = Check("rows_agree", "Every released document has one count, of one token or more.")
 COUNT_TYPE = np.dtype("<u4")
+
+
+@dataclass(frozen=True)
+class _Counter:
+    slots: Slots
+    tokenizer: TokenizerFile
+
+    def slot(self, shard: Part) -> Slot:
+        return self.slots(".u32", shard.sha256, self.tokenizer.sha256)
+
+    def write(self, slot: Slot, tables: Iterable[pa.Table]) -> Part:
+        pieces, rows = [np.empty(0, COUNT_TYPE)], 0
+        for table in tables:
+            pieces.append(count_tokens(large_strings(table["text"]), self.tokenizer))
+            rows += table.num_rows
+        counts = np.concatenate(pieces)
+        counted = int(np.count_nonzero(counts))
+        facts = {"counted": counted, "tokens": int(counts.sum(dtype=np.int64))}
+        return slot.write(counts.data, facts, reusable=counted == rows)
 
 
 class TokenCounts(Stage):
@@ -24,6 +44,7 @@ class TokenCounts(Stage):
 
     name = "token_counts"
     group = "release"
+    rides_on = ("anonymized_release",)
 
     def reads(self, recipe: Recipe) -> tuple[str, ...]:
         return ("anonymized_release",)
@@ -37,16 +58,19 @@ class TokenCounts(Stage):
     def validate(self, recipe: Recipe, source: Source, files: Files) -> None:
         open_tokenizer(files["tokenizer"])
 
+    def rider(self, step: Step) -> _Counter:
+        return _Counter(step.slot, open_tokenizer(step.files["tokenizer"]))
+
     def run(self, step: Step) -> Result:
-        tokenizer = open_tokenizer(step.files["tokenizer"])
+        counter = self.rider(step)
         released = step.output("anonymized_release", step.source)
         shards = released.parts["shards"]
         tasks = (
             Task(
-                _count,
-                (step.workspace.path(shard), tokenizer),
+                _count_stored,
+                (step.workspace.path(shard), counter),
                 shard.facts["text_bytes"],
-                step.slot(".u32", shard.sha256, tokenizer.sha256),
+                counter.slot(shard),
             )
             for shard in shards
         )
@@ -80,9 +104,5 @@ def count_tokens(texts: pa.Array, tokenizer: TokenizerFile) -> np.ndarray:
     return (tokenizer.count(texts) + 1).astype(COUNT_TYPE)
 
 
-def _count(slot: Slot, shard: Path, tokenizer: TokenizerFile) -> Part:
-    pieces = [count_tokens(texts, tokenizer) for texts in shard_texts(shard)]
-    counts = np.concatenate([np.empty(0, COUNT_TYPE), *pieces])
-    counted = int(np.count_nonzero(counts))
-    facts = {"counted": counted, "tokens": int(counts.sum(dtype=np.int64))}
-    return slot.write(counts.data, facts, reusable=counted == pq.read_metadata(shard).num_rows)
+def _count_stored(slot: Slot, shard: Path, counter: _Counter) -> Part:
+    return counter.write(slot, (pa.table({"text": texts}) for texts in shard_texts(shard)))

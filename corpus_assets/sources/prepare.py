@@ -18,7 +18,8 @@ from corpus_assets.text.buffers import large_strings, string_buffers
 from corpus_assets.text.greek import greek_scores
 from corpus_assets.text.lengths import byte_counts, character_counts, is_blank
 from corpus_assets.text.mojibake import clean_and_score, mojibake_badness
-from corpus_assets.workspace.parts import Part, Slot
+from corpus_assets.workers import Written
+from corpus_assets.workspace.parts import Slot
 from corpus_assets.workspace.tables import parquet_bytes
 
 _GREEK_COLUMNS = ("greek_badness_score", "len_greek", "polytonic_ratio", "table_ratio")
@@ -73,7 +74,7 @@ def only_where(texts: pa.Array, wanted: npt.NDArray[np.bool_]) -> pa.Array:
     return texts.take(pa.array(np.arange(len(texts)), mask=~wanted))
 
 
-def prepare_chunk(slot: Slot, chunk: formats.Chunk, how: Preparation, most: int | None) -> Part:
+def prepare_chunk(slot: Slot, chunk: formats.Chunk, how: Preparation, most: int | None) -> Written:
     records = formats.read(
         chunk,
         how.reading,
@@ -90,7 +91,7 @@ def prepare_chunk(slot: Slot, chunk: formats.Chunk, how: Preparation, most: int 
         "stored_bytes": chunk.stored * table.num_rows // max(1, records.table.num_rows),
         "content": _content_digest(table),
     }
-    return slot.write(parquet_bytes([table]), facts)
+    return Written(slot.write(parquet_bytes([table]), facts), [table])
 
 
 def _documents(records: pa.Table, how: Preparation) -> pa.Table:

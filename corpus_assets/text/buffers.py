@@ -80,6 +80,17 @@ def strings_from(data: Bytes, offsets: Offsets) -> pa.LargeStringArray:
     )
 
 
+@kernel
+def with_room(array: npt.NDArray[Any], used: int, more: int) -> npt.NDArray[Any]:
+    """The array itself, or a longer copy if `more` values would not fit."""
+    if used + more <= len(array):
+        return array
+    longer = np.empty(2 * (used + more), array.dtype)
+    for i in range(used):
+        longer[i] = array[i]
+    return longer
+
+
 @inlined
 def decode(data: Bytes, at: Any) -> tuple[Any, int]:
     """The code point that starts at a byte, and its width in bytes."""

@@ -21,6 +21,7 @@ from corpus_assets.text.buffers import (
     kernel,
     string_buffers,
     strings_from,
+    with_room,
 )
 from corpus_assets.text.characters import (
     PADDING,
@@ -114,15 +115,19 @@ def _take(point: Any, state: Any, inside: Any, count: Any, hashes: Hashes) -> tu
 
 @kernel
 def _hash_words(
-    data: Bytes, offsets: Offsets, tables: tuple[Hashes, Hashes], hashes: Hashes, ends: Offsets
-) -> npt.NDArray[np.bool_]:
+    data: Bytes, offsets: Offsets, tables: tuple[Hashes, Hashes]
+) -> tuple[Hashes, Offsets, npt.NDArray[np.bool_]]:
     """Hash each text's folded words, and flag the texts that NFC may change."""
     table, short_table = tables
     may_compose = np.zeros(len(offsets) - 1, np.bool_)
-    room = np.empty(offsets[-1] - offsets[0] + PADDING, np.uint8)
+    size, ends = offsets[-1] - offsets[0], np.zeros(len(offsets), np.int64)
+    # Room for the most words that could be would be too large for the allocator to reuse.
+    room, hashes = np.empty(size + PADDING, np.uint8), np.empty(size // 5, np.uint64)
     count = np.uint64(0)
     for text in range(len(offsets) - 1):
         own = padded(data[offsets[text] : offsets[text + 1]], room)
+        # A word and its separator take two bytes at least.
+        hashes = with_room(hashes, ends[text], len(own) // 2 + 2)
         state, inside, flags = _NOTHING, _NOTHING, _NOTHING
         for block in range(0, len(own), 64):
             starts = character_starts(own, block)
@@ -146,16 +151,12 @@ def _hash_words(
         may_compose[text] = flags & _MAY_COMPOSE != 0
     for word in range(np.int64(count)):
         hashes[word] = mix(hashes[word])
-    return may_compose
+    return hashes[: ends[-1]], ends, may_compose
 
 
 def _words_as_written(texts: pa.Array) -> tuple[Words, npt.NDArray[np.bool_]]:
-    data, offsets = string_buffers(texts)
-    # A word and its separator take two bytes at least. Untouched pages cost nothing.
-    hashes = np.empty((offsets[-1] - offsets[0]) // 2 + len(offsets) + 1, np.uint64)
-    ends = np.zeros(len(offsets), np.int64)
-    may_compose = _hash_words(data, offsets, _tables(), hashes, ends)
-    return Words(hashes[: ends[-1]], ends), may_compose
+    hashes, ends, may_compose = _hash_words(*string_buffers(texts), _tables())
+    return Words(hashes, ends), may_compose
 
 
 @kernel

@@ -4,7 +4,7 @@ import pickle
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Future, wait
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,16 +14,28 @@ from typing import Any, NamedTuple
 from corpus_assets.errors import UserError
 from corpus_assets.workers.cluster import ClusterPool
 from corpus_assets.workers.pools import Pool, ProcessPool, available_cores
+from corpus_assets.workers.riders import Rider, Written, carry
 from corpus_assets.workspace.files import temporary_beside
 from corpus_assets.workspace.parts import Slot
 
-# Starting workers takes about as long as this much text does.
-_BYTES_WORTH_WORKERS = 8_000_000
+# Tasks through this much text take about as long as starting workers does.
+_BYTES_WORTH_WORKERS = 120_000_000
+_BYTES_WORTH_WORKERS_ASKED_FOR = 8_000_000
+# Input is mostly compressed to a third, and five stages go through the text.
+_WORK_FOR_A_STORED_BYTE = 15
 _ATTEMPTS = 3
 
 
 class Stopped(Exception):
     """The run is ending, because of an interruption or an error elsewhere."""
+
+
+class Done(NamedTuple):
+    value: Any
+    seconds: float | None
+    """Less the riders'. None if a part from an earlier run was reused."""
+    carried: Mapping[Slot, float] = {}
+    was_carried: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,18 +55,22 @@ class Task:
     """Its share of the progress bar, if that is not its size."""
     spool: Path | None = None
     """A folder through which to send bulky arguments: a file is far faster than a pipe."""
+    riders: tuple[Rider, ...] = ()
 
     @property
     def share(self) -> int:
         return self.size if self.progress is None else self.progress
 
-    def __call__(self) -> tuple[Any, float]:
+    def __call__(self) -> Done:
         started = time.perf_counter()
         value = self.function(*([self.slot] if self.slot else []), *self.arguments)
-        return value, time.perf_counter() - started
+        seconds = time.perf_counter() - started
+        if isinstance(value, Written):
+            return Done(value.part, seconds, carry(self.riders, value))
+        return Done(value, seconds)
 
 
-def _run_spooled(path: Path) -> tuple[Any, float]:
+def _run_spooled(path: Path) -> Done:
     with path.open("rb") as file:
         return pickle.load(file)()
 
@@ -65,11 +81,13 @@ class Outcome(NamedTuple):
     size: int
     seconds: float | None
     """None if a finished part was reused."""
+    borrowed: float
+    """Its seconds that passed in an earlier stage, less those that it spent for later ones."""
 
 
 @dataclass
 class _Flight:
-    future: Future[tuple[Any, float | None]]
+    future: Future[Done]
     share: int
     size: int
     unfinished: list[Task] = field(default_factory=list)
@@ -85,6 +103,7 @@ class Workers:
     ) -> None:
         self.count = count or available_cores()
         self.scheduler = scheduler
+        self._worth_workers = _BYTES_WORTH_WORKERS_ASKED_FOR if count else _BYTES_WORTH_WORKERS
         self._timing = timing
         self._warm: set[Callable[..., Any]] = set()
         self._inline = Pool()
@@ -92,6 +111,7 @@ class Workers:
         self._bytes_seen = 0
         self._in_flight = 0
         self._spare_files: dict[Path, list[Path]] = defaultdict(list)
+        self._carried: dict[Slot, float] = {}
         self._stopped = False
         self._changed = threading.Condition()
 
@@ -103,13 +123,13 @@ class Workers:
                 return
             if self.scheduler:
                 self._pool = ClusterPool(self.scheduler)
-            elif self._bytes_seen >= _BYTES_WORTH_WORKERS and not self._timing:
+            elif self._bytes_seen >= self._worth_workers and not self._timing:
                 self._pool = ProcessPool(self.count)
 
     def warm_up(self, size: int, load: Callable[[], object]) -> None:
-        """If this much work is worth local workers, have each call `load` while we get ready."""
+        """If this much input is worth local workers, have each call `load` while we get ready."""
         if not self.scheduler:
-            self.expect(size)
+            self.expect(size * _WORK_FOR_A_STORED_BYTE)
             for _ in range(self.count if self._pool else 0):
                 self._launch(Task(load, (), 0))
 
@@ -153,10 +173,11 @@ class Workers:
 
     def _reused(self, task: Task) -> _Flight:
         part = task.slot.finished() if task.slot else None
-        if part is None:
+        if part is None or task.slot is None:
             return self._launch(task)
-        future: Future[tuple[Any, float | None]] = Future()
-        future.set_result((part, None))
+        future: Future[Done] = Future()
+        seconds = self._carried.pop(task.slot, None)
+        future.set_result(Done(part, seconds, was_carried=seconds is not None))
         return _Flight(future, task.share, task.size)
 
     def _launch(self, task: Task) -> _Flight:
@@ -165,7 +186,7 @@ class Workers:
             # A first call loads code and tables, which a trial must not scale up.
             self._warm.add(task.function)
             self._inline.executor.submit(task).result()
-        call: Callable[[], tuple[Any, float]] = task
+        call: Callable[[], Done] = task
         spooled = self._spool(task, task.spool) if task.spool and self._pool else None
         if spooled:
             call = partial(_run_spooled, spooled)
@@ -173,7 +194,7 @@ class Workers:
             self._changed.wait_for(lambda: self._stopped or self._in_flight < 2 * self.cores())
             self.raise_if_stopped()
             pool = self._pool or self._inline
-            future: Future[tuple[Any, float | None]]
+            future: Future[Done]
             try:
                 future = pool.executor.submit(call)
             except BrokenExecutor as error:
@@ -208,8 +229,10 @@ class Workers:
                 self.raise_if_stopped()
             self.raise_if_stopped()
             if not isinstance(flight.future.exception(), BrokenExecutor):
-                value, seconds = flight.future.result()
-                return Outcome(value, flight.share, flight.size, seconds)
+                value, seconds, carried, was_carried = flight.future.result()
+                self._carried.update(carried)
+                borrowed = was_carried * (seconds or 0) - sum(carried.values())
+                return Outcome(value, flight.share, flight.size, seconds, borrowed)
             if attempt < _ATTEMPTS and flight.pool:
                 self._discard(flight.pool)
                 again = self._launch(flight.unfinished[0])

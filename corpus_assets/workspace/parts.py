@@ -7,7 +7,15 @@ from typing import Any
 
 import msgspec
 
-from corpus_assets.workspace.files import Stamp, read_json, replacing, sha256, stamp, write_json
+from corpus_assets.workspace.files import (
+    Stamp,
+    digest,
+    read_json,
+    replacing,
+    sha256,
+    stamp,
+    write_json,
+)
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -77,3 +85,16 @@ class Slot:
         part = describe(self.root, self.path, checksum, facts)
         write_json(receipt_of(self.path), part)
         return part
+
+
+@dataclass(frozen=True)
+class Slots:
+    """The places of one output's parts."""
+
+    root: Path
+    folder: Path
+    version: int
+
+    def __call__(self, suffix: str, *key: Any) -> Slot:
+        """The place for the part that these values decide."""
+        return Slot(self.root, self.folder / f"{digest(self.version, *key)}{suffix}")

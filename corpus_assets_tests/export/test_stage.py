@@ -106,7 +106,7 @@ def test_the_bytes_depend_on_neither_chunks_windows_nor_workers(corpus, monkeypa
     corpus.build()
     assert hashes(corpus) == expected
     shutil.rmtree(corpus.data / "corpus/work/export")
-    monkeypatch.setattr(tasks, "_BYTES_WORTH_WORKERS", 0)
+    monkeypatch.setattr(tasks, "_BYTES_WORTH_WORKERS_ASKED_FOR", 0)
     assert corpus.build(workers=2)["export"].tasks_run
     assert hashes(corpus) == expected
 

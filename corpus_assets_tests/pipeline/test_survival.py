@@ -103,7 +103,7 @@ def test_kills_at_random_points_lose_nothing(large, again):
 def test_ctrl_c_stops_quietly_and_keeps_finished_chunks(large, again):
     old = again.hashes()
     with building(again) as process:
-        wait_until(lambda: finished_parts(again) >= 3)
+        wait_until(lambda: finished_parts(again, "documents") >= 3)
         os.killpg(process.pid, signal.SIGINT)
         _, errors = process.communicate(timeout=PATIENCE)
         wait_until(lambda: not living(process.pid))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from corpus_assets.text.buffers import Bytes, Offsets, inlined, kernel
+from corpus_assets.text.buffers import Bytes, Offsets, inlined, kernel, with_room
 from corpus_assets.text.masking.characters import AT, COLON, DOT, HYPHEN, SPACE, WALL
 
 _BLOCK = 4096
@@ -76,17 +76,6 @@ def _flag_anchors(window: Bytes, size: int, flags: Bytes) -> bool:
         flags[i] = flag
         found = np.uint8(found | flag)
     return bool(found)
-
-
-@kernel
-def with_room(array: Offsets, used: int, more: int) -> Offsets:
-    """The array itself, or a longer copy if `more` values would not fit."""
-    if used + more <= len(array):
-        return array
-    longer = np.empty(2 * (used + more), np.int64)
-    for i in range(used):
-        longer[i] = array[i]
-    return longer
 
 
 @kernel

@@ -3,13 +3,12 @@
 import numpy as np
 import numpy.typing as npt
 
-from corpus_assets.text.buffers import Bytes, Hashes, Offsets, kernel
+from corpus_assets.text.buffers import Bytes, Hashes, Offsets, kernel, with_room
 from corpus_assets.text.masking.anchors import (
     MARGIN,
     build_wall,
     copy_bytes,
     load_document,
-    with_room,
     work_buffers,
 )
 from corpus_assets.text.masking.characters import AT, COLON, DOT, Folded, is_letter
