@@ -36,31 +36,34 @@ def build(
 ) -> None:
     """Build the release, skipping what is current."""
     started = time.monotonic()
-    from corpus_assets.cli.summary import print_estimate, print_release
-    from corpus_assets.cli.terminal import terminal_progress
-    from corpus_assets.pipeline import Plan, Run, RunOptions
-    from corpus_assets.pipeline.run import disk_errors
+    from corpus_assets.head_start import load_kernels, unread_bytes
     from corpus_assets.recipe import load_recipe
+    from corpus_assets.workers import Workers
 
     loaded = load_recipe(recipe)
     afresh = tuple(loaded.source(name).slug for name in source or ())
-    options = RunOptions(workers, scheduler, limit, afresh)
-    plan = Plan(loaded, data, limit=limit)
-    with disk_errors(data):
-        nothing_to_do = not afresh and plan.is_current()
-        if not nothing_to_do:
-            with terminal_progress() as progress:
-                if limit:
-                    for _ in Run(loaded, data, progress, options).update():
-                        pass
-                else:
-                    # The workers load their code while this process loads Dagster.
-                    starting = options.start_workers(plan.unread_bytes())
-                    from corpus_assets.assets.instance import run_update
-                    from corpus_assets.assets.running import Project
+    with Workers(workers, scheduler, timing=bool(limit)) as starting:
+        starting.warm_up(unread_bytes(loaded, data), load_kernels)
+        from corpus_assets.cli.summary import print_estimate, print_release
+        from corpus_assets.cli.terminal import terminal_progress
+        from corpus_assets.pipeline import Plan, Run, RunOptions
+        from corpus_assets.pipeline.run import disk_errors
 
-                    run_update(Project(loaded, data, options, progress, starting))
-            plan = Plan(loaded, data, limit=limit)
+        options = RunOptions(workers, scheduler, limit, afresh)
+        plan = Plan(loaded, data, limit=limit)
+        with disk_errors(data):
+            nothing_to_do = not afresh and plan.is_current()
+            if not nothing_to_do:
+                with terminal_progress() as progress:
+                    if limit:
+                        for _ in Run(loaded, data, progress, options, starting).update():
+                            pass
+                    else:
+                        from corpus_assets.assets.instance import run_update
+                        from corpus_assets.assets.running import Project
+
+                        run_update(Project(loaded, data, options, progress, starting))
+                plan = Plan(loaded, data, limit=limit)
     print_release(plan, None if nothing_to_do else time.monotonic() - started)
     if limit:
         print_estimate(plan, workers)

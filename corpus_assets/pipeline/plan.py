@@ -1,7 +1,7 @@
 """The outputs that a recipe calls for, and whether each is current."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -75,9 +75,8 @@ class Plan(Graph):
         self.limit = limit
         self.progress = progress or Progress()
         self.workspace = Workspace(data, recipe.name, trial=limit is not None)
-        home = self.workspace.home
         self.inputs = Inputs(
-            recipe.folder, home / "pins", self.workspace.data / ".downloads", self.progress
+            recipe.folder, self.workspace.pins, self.workspace.downloads, self.progress
         )
 
     def first_only(self, node: Node) -> bool:
@@ -145,16 +144,6 @@ class Plan(Graph):
             ready = all(states[parent].is_current for parent in self.parents[node])
             states[node] = self.state(node, parents_current=ready)
         return states
-
-    def unread_bytes(self) -> int:
-        """The size of the local sources that were never read, as far as a glance tells."""
-        size = 0
-        for source in self.recipe.sources:
-            is_local = not any("://" in pattern for pattern in source.files)
-            if is_local and not self.workspace.output(Node("documents", source.slug)):
-                with suppress(UserError):  # The run itself reports it, with any others.
-                    size += self.inputs.total_size(source)
-        return size
 
     def is_current(self) -> bool:
         left_over = not self.recipe.export and (self.workspace.root / "export").is_symlink()

@@ -14,7 +14,6 @@ import msgspec
 
 from corpus_assets.errors import UserError
 from corpus_assets.pipeline.plan import RELEASE, Plan, pinned
-from corpus_assets.pipeline.warm_up import load_kernels
 from corpus_assets.progress import Progress
 from corpus_assets.recipe import Recipe
 from corpus_assets.stage import Files, Step, Wanted
@@ -35,11 +34,6 @@ class RunOptions:
     limit: int | None = None
     afresh: tuple[str, ...] = ()
     """Slugs of the only sources to read, whether or not they are current."""
-
-    def start_workers(self, unread_bytes: int = 0) -> Workers:
-        workers = Workers(self.workers, self.scheduler, timing=bool(self.limit))
-        workers.warm_up(unread_bytes, load_kernels)
-        return workers
 
 
 class Finished(NamedTuple):
@@ -71,7 +65,9 @@ class Run:
     ) -> None:
         self.plan = Plan(recipe, data, progress, options.limit)
         self._afresh = options.afresh
-        self._workers = workers or options.start_workers()
+        self._workers = workers or Workers(
+            options.workers, options.scheduler, timing=bool(options.limit)
+        )
         self._files: dict[Node, Files] = {}
         self._fetching = threading.Lock()
 

@@ -171,10 +171,13 @@ class TokenMemo:
         data, offsets = string_buffers(texts)
         totals = np.zeros(len(texts), np.int64)
         for first, last in batches(offsets, _BATCH_BYTES):
-            # `_hash` reads up to eight bytes before a piece.
-            padded = np.concatenate([np.zeros(8, np.uint8), data[offsets[first] : offsets[last]]])
-            bounds, own = offsets[first : last + 1] - offsets[first] + 8, totals[first:last]
-            unknown, ends, owners, keys = _recall(padded, bounds, self._table, own)
+            source, bounds, own = data, offsets[first : last + 1], totals[first:last]
+            if bounds[0] < 8:
+                # `_hash` reads up to eight bytes before a piece.
+                source = np.concatenate([np.zeros(8, np.uint8), data[: bounds[-1]]])
+                bounds = bounds + 8
+                source.flags.writeable = bounds.flags.writeable = False
+            unknown, ends, owners, keys = _recall(source, bounds, self._table, own)
             if len(owners):
                 _learn(self._count(strings_from(unknown, ends)), owners, keys, self._table, own)
         return totals

@@ -9,7 +9,7 @@ from concurrent.futures import BrokenExecutor, Future, wait
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from corpus_assets.errors import UserError
 from corpus_assets.workers.cluster import ClusterPool
@@ -114,6 +114,12 @@ class Workers:
         self._carried: dict[Slot, float] = {}
         self._stopped = False
         self._changed = threading.Condition()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
 
     def expect(self, size: int) -> None:
         """Count coming work, and start the workers once it is worth it."""

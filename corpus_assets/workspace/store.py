@@ -4,14 +4,17 @@ import shutil
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import filelock
-import polars as pl
 
 from corpus_assets.errors import UserError
 from corpus_assets.workspace.files import read_json, stamp, temporary_beside, write_json
 from corpus_assets.workspace.outputs import Node, Output
 from corpus_assets.workspace.parts import Part, receipt_of
+
+if TYPE_CHECKING:
+    import polars as pl
 
 FORMAT = 1
 MANIFEST = "output.json"
@@ -27,6 +30,8 @@ class Workspace:
         self.work = self.root / "work"
         self.release = self.root / "release"
         self.report = self.root / "report.html"
+        self.pins = self.home / "pins"
+        self.downloads = self.data / ".downloads"
         self._outputs: dict[Node, Output | None] = {}
 
     def folder(self, node: Node) -> Path:
@@ -35,7 +40,9 @@ class Workspace:
     def path(self, part: Part) -> Path:
         return self.root / part.path
 
-    def scan(self, part: Part) -> pl.LazyFrame:
+    def scan(self, part: Part) -> "pl.LazyFrame":
+        import polars as pl  # Here, since `build` looks at a workspace before it starts workers.
+
         return pl.scan_parquet(self.path(part), glob=False)
 
     def output(self, node: Node) -> Output | None:
@@ -100,7 +107,7 @@ class Workspace:
         places = [self.release, self.report, self.root / "export", *self.work.glob("[!.]*")]
         found = [path for path in places if path.exists() and not path.is_symlink()]
         # Looked for last, as a build that has just started writes one of them before all else.
-        signs = (self.work / "format.json", self.home / "pins", self.root / ".release")
+        signs = (self.work / "format.json", self.pins, self.root / ".release")
         if found and not any(sign.exists() for sign in signs):
             raise UserError(
                 f"{found[0]} was not made by corpus-assets, and a build would delete it. "
