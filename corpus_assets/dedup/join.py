@@ -4,6 +4,9 @@ Pairs are found by prefix filtering. With every set ordered rarest shingle first
 first common shingle lies in the short prefix of the smaller set and the long prefix of the larger.
 Templates put their common shingles last, so they meet in neither, and only kept documents are
 indexed, so a flood of copies meets one entry.
+
+Pages that crowd the threshold do meet, many times over. When the lists prove that long, the set is
+compared with every kept one instead, by a short summary that bounds their difference.
 """
 
 import math
@@ -25,9 +28,29 @@ Allocate = Callable[[int, Any], npt.NDArray[Any]]
 # Shingles that share a counter only look more common: any fixed order keeps the result exact.
 _MOST_COUNTER_BITS = 26
 _RARITY_CLASSES = 130
-_NEXT, _TURN, _REMAINING, _TAG = range(4)
+_NEXT, _NUMBER, _REMAINING, _TAG = range(4)
 # Bounds give way by this much, so that rounding never rejects a pair exactly at the threshold.
 _SLACK = 1e-6
+_BLOCK_WORDS = 8
+# A step is following one posting, which takes about as long as either of these.
+_BLOCKS_SCANNED_IN_A_STEP = 8
+_SHINGLES_VERIFIED_IN_A_STEP = 4
+
+
+class _Rule(NamedTuple):
+    threshold: float
+    sketches: Sketches
+    least_agreement: int
+
+
+class _Kept(NamedTuple):
+    """By number, in the order of keeping. The set at hand takes the next number for now."""
+
+    sets: Offsets
+    parities: Hashes
+    """Of the shingles that other sets have too."""
+    leeways: npt.NDArray[np.float64]
+    """A set's share of the shingles in which a match may differ, less those that it alone has."""
 
 
 class Joined(NamedTuple):
@@ -70,23 +93,22 @@ def _rarest_first(shingles: Hashes, shift: Any, classes: Any, starts: Offsets, o
 
 
 @kernel
-def _parities(shingles: Hashes, offsets: Offsets) -> Hashes:
-    """For each set, whether it has an odd number of shingles in each of 512 bins."""
-    bits = np.zeros((len(offsets) - 1, 8), np.uint64)
-    for row in range(len(bits)):
-        for shingle in shingles[offsets[row] : offsets[row + 1]]:
-            bit = np.uint64(1) << (shingle & np.uint64(63))
-            bits[row, shingle >> np.uint64(6) & np.uint64(7)] ^= bit
-    return bits
+def _write_parities(shingles: Hashes, parities: Hashes) -> None:
+    """A bit for each bin of hashes: whether the set has an odd number there."""
+    parities[:] = 0
+    last = np.uint64(len(parities) - 1)
+    for shingle in shingles:
+        parities[shingle >> np.uint64(6) & last] ^= np.uint64(1) << (shingle & np.uint64(63))
 
 
 @inlined
-def _least_difference(parities: Hashes, one: Any, other: Any) -> Any:
+def _may_match(kept: _Kept, one: Any, other: Any) -> Any:
     """Each bin whose parity differs holds a shingle that only one of the two sets has."""
-    differing = 0
-    for word in range(8):
-        differing += bit_count(parities[one, word] ^ parities[other, word])
-    return differing
+    parities, one, other, differing = kept.parities, np.uint64(one), np.uint64(other), 0
+    for block in range(parities.shape[1]):
+        for word in range(_BLOCK_WORDS):
+            differing += bit_count(parities[one, block, word] ^ parities[other, block, word])
+    return differing <= kept.leeways[one] + kept.leeways[other]
 
 
 @kernel
@@ -103,63 +125,102 @@ def jaccard(one: Hashes, other: Hashes, least_common: int) -> float:
     return common / (len(one) + len(other) - common)
 
 
+@inlined
+def _least_common(one_size: Any, other_size: Any, threshold: float) -> int:
+    return math.ceil(threshold / (1 + threshold) * (one_size + other_size) - _SLACK)
+
+
+@kernel
+def _verified(sets: ShingleSets, one: int, other: int, rule: _Rule) -> float:
+    """Two sets' Jaccard index if they match, and else 0."""
+    if agreement(rule.sketches, one, other) < rule.least_agreement:
+        return 0.0
+    ones = sets.hashes[sets.offsets[one] : sets.offsets[one + 1]]
+    others = sets.hashes[sets.offsets[other] : sets.offsets[other + 1]]
+    score = jaccard(ones, others, _least_common(len(ones), len(others), rule.threshold))
+    return score if score >= rule.threshold else 0.0
+
+
+@kernel
+def _first_match(
+    sets: ShingleSets, kept: _Kept, own: int, end: int, rule: _Rule
+) -> tuple[int, float]:
+    """The number of the first kept set before `end` that matches, and their index; or 0 twice."""
+    for earlier in range(end):
+        if _may_match(kept, own, earlier):
+            score = _verified(sets, kept.sets[own], kept.sets[earlier], rule)
+            if score:
+                return earlier, score
+    return 0, 0.0
+
+
 @kernel
 def _keep_first(
-    shingles: Hashes,
-    offsets: Offsets,
+    sets: ShingleSets,
     order: Offsets,
-    sketches: Sketches,
-    least_agreement: int,
-    threshold: float,
+    rule: _Rule,
     shift: Any,
     classes: Any,
     heads: Any,
     postings: Any,
+    parities: Hashes,
 ) -> tuple[Offsets, npt.NDArray[np.float64]]:
-    match = np.full(len(order), -1)
-    scores, tried_by = np.zeros(len(order)), np.full(len(order), -1)
-    sizes = offsets[1:] - offsets[:-1]
-    ordered, starts = np.empty(sizes.max(), np.uint64), np.empty(_RARITY_CLASSES, np.int64)
-    overlap_share, head_mask = threshold / (1 + threshold), np.uint64(len(heads) - 1)
-    parities, posted = _parities(shingles, offsets), 0
-    for turn in range(len(order)):
-        this = order[turn]
-        own, size = shingles[offsets[this] : offsets[this + 1]], sizes[this]
+    shingles, offsets = sets
+    threshold, count = rule.threshold, len(order)
+    match, scores = np.full(count, -1), np.zeros(count)
+    kept = _Kept(np.empty(count, np.int64), parities, np.empty(count))
+    sizes, tried_by = np.empty(count, np.int64), np.full(count, -1)
+    differing_share = (1 - threshold) / (1 + threshold)
+    ordered = np.empty((offsets[1:] - offsets[:-1]).max(), np.uint64)
+    starts, head_mask = np.empty(_RARITY_CLASSES, np.int64), np.uint64(len(heads) - 1)
+    number = posted = 0
+    for this in order:
+        own = shingles[offsets[this] : offsets[this + 1]]
         unshared = _rarest_first(own, shift, classes, starts, ordered)
-        short, long = _prefix_length(size, 2 * overlap_share), _prefix_length(size, threshold)
-        best_turn = turn
+        kept.sets[number], sizes[number] = this, len(own)
+        kept.leeways[number] = differing_share * len(own) - unshared + _SLACK
+        _write_parities(ordered[unshared : len(own)], parities[number].reshape(-1))
+        short = _prefix_length(len(own), 1 - differing_share)
+        long = _prefix_length(len(own), threshold)
+        best = number
+        steps_left: int = number * parities.shape[1] // _BLOCKS_SCANNED_IN_A_STEP
         for place in range(unshared, long):
             shingle = ordered[place]
             # List 0 has the kept sets' short prefixes, list 1 the rest of their long ones.
             for tier in range(2 if place < short else 1):
                 entry = heads[shingle & head_mask, tier]
-                while entry:
-                    posting, entry = entry, postings[entry, _NEXT]
-                    earlier = int(postings[posting, _TURN])
+                while entry and steps_left >= 0:
+                    posting, entry, steps_left = entry, postings[entry, _NEXT], steps_left - 1
+                    earlier = int(postings[posting, _NUMBER])
                     if postings[posting, _TAG] != np.uint32(shingle >> np.uint64(32)):
                         continue
-                    if earlier >= best_turn or tried_by[earlier] == turn:
+                    if earlier >= best or tried_by[earlier] == this:
                         continue
-                    kept = order[earlier]
-                    needed = math.ceil(overlap_share * (size + sizes[kept]) - _SLACK)
-                    if min(size - place, np.int64(postings[posting, _REMAINING])) < needed:
+                    needed = _least_common(len(own), sizes[earlier], threshold)
+                    if min(len(own) - place, int(postings[posting, _REMAINING])) < needed:
                         continue
-                    tried_by[earlier] = turn
-                    if _least_difference(parities, this, kept) > size + sizes[kept] - 2 * needed:
+                    tried_by[earlier] = this
+                    if not _may_match(kept, number, earlier):
                         continue
-                    if agreement(sketches, this, kept) < least_agreement:
-                        continue
-                    score = jaccard(own, shingles[offsets[kept] : offsets[kept + 1]], needed)
-                    if score >= threshold:
-                        best_turn, match[this], scores[this] = earlier, kept, score
-        if best_turn == turn:
-            for place in range(unshared, long):
-                shingle, tier = ordered[place], int(place >= short)
-                posted += 1
-                postings[posted, _NEXT] = heads[shingle & head_mask, tier]
-                postings[posted, _TURN], postings[posted, _REMAINING] = turn, size - place
-                postings[posted, _TAG] = np.uint32(shingle >> np.uint64(32))
-                heads[shingle & head_mask, tier] = posted
+                    steps_left -= len(own) // _SHINGLES_VERIFIED_IN_A_STEP
+                    score = _verified(sets, this, kept.sets[earlier], rule)
+                    if score:
+                        best, scores[this] = earlier, score
+        if steps_left < 0:
+            first, score = _first_match(sets, kept, number, best, rule)
+            if score:
+                best, scores[this] = first, score
+        if best < number:
+            match[this] = kept.sets[best]
+            continue
+        for place in range(unshared, long):
+            shingle, tier = ordered[place], int(place >= short)
+            posted += 1
+            postings[posted, _NEXT] = heads[shingle & head_mask, tier]
+            postings[posted, _NUMBER], postings[posted, _REMAINING] = number, len(own) - place
+            postings[posted, _TAG] = np.uint32(shingle >> np.uint64(32))
+            heads[shingle & head_mask, tier] = posted
+        number += 1
     return match, scores
 
 
@@ -179,5 +240,9 @@ def keep_first(
     entry_type = np.uint32 if most_posted < 1 << 32 else np.int64
     heads = allocate(1 << most_posted.bit_length(), entry_type).reshape(-1, 2)
     postings = allocate(4 * most_posted, entry_type).reshape(-1, 4)
-    arguments: Any = (order, sketches, least_agreement, threshold, shift, classes, heads, postings)
-    return Joined(*_keep_first(sets.hashes, sets.offsets, *arguments))
+    # With fewer bins than shingles, too many of two sets' differences would cancel out.
+    bins = 1 << (2 * len(sets.hashes) // len(order)).bit_length()
+    shape = (len(order), max(1, bins // (64 * _BLOCK_WORDS)), _BLOCK_WORDS)
+    parities = allocate(math.prod(shape), np.uint64).reshape(shape)
+    rule = _Rule(float(threshold), sketches, least_agreement)
+    return Joined(*_keep_first(sets, order, rule, shift, classes, heads, postings, parities))
