@@ -85,6 +85,7 @@ class Step:
         self, tasks: Iterable[Task], total: int, *, doing: str = "", unit: str = "bytes"
     ) -> Iterator[Any]:
         """Run tasks on the workers with a progress bar, and yield their values in order."""
+        self.workers.foresee(total if unit == "bytes" else 0)
         tasks = (replace(task, riders=self.riders) for task in tasks)
         with self.progress.task(f"{self.node} {doing}".strip(), total, unit) as advance:
             for outcome in self.workers.map(tasks, reuse=not self.afresh):

@@ -13,8 +13,8 @@ def databases_held_open(data: Path) -> Iterator[None]:
     """Dagster connects anew for every write, and SQLite syncs a file whenever its last connection
     closes: thousands of times in a build of many sources.
 
-    So hold one connection to each file. A power cut may then lose the latest events, which the
-    next build reports again, but can't corrupt a database that has a write-ahead log.
+    So hold one connection to each file. A power cut may then lose the latest events, but
+    can't corrupt a database that has a write-ahead log.
     """
     home = data.expanduser().resolve()
     held: dict[str, sqlite3.Connection] = {}

@@ -9,6 +9,7 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 )
 
 from corpus_assets.assets.events import asset_key, metadata, severity
+from corpus_assets.assets.history import databases_held_open
 from corpus_assets.assets.running import Project
 from corpus_assets.pipeline import Finished, Plan
 
@@ -18,7 +19,11 @@ def update_release_job(project: Project) -> dg.JobDefinition:
     # more than a small source's work. So one step does it all and reports each asset itself.
     @dg.op(description="Makes every output that is not current, and reports each as it finishes.")
     def build_what_is_stale(context: dg.OpExecutionContext) -> None:
-        with project.run(context.log) as run, closing(run.update()) as updating:
+        with (
+            databases_held_open(project.data),
+            project.run(context.log) as run,
+            closing(run.update()) as updating,
+        ):
             for finished in updating:
                 if finished.made or finished.node.source is None:
                     _report(context, run.plan, finished)

@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from corpus_assets.text.buffers import Bytes, Offsets, inlined, kernel, string_buffers, strings_from
+from corpus_assets.text.buffers import (
+    Bytes,
+    Offsets,
+    encode,
+    inlined,
+    kernel,
+    string_buffers,
+    strings_from,
+)
 from corpus_assets.text.machine import lowest_bit, places_of
 
 BACKSLASH, LETTER_U = b"\\u"
@@ -39,28 +47,6 @@ def _escaped_code(data: Bytes, backslash: Any) -> Any:
     return code
 
 
-@inlined
-def _put(code: Any, target: Bytes, size: Any) -> Any:
-    """Append the UTF-8 of a code point, and return the new size."""
-    size, one = np.uint64(size), np.uint64(1)
-    if code < 0x80:
-        target[size] = code
-        return size + one
-    if code < 0x800:
-        target[size] = 0xC0 | code >> 6
-    else:
-        if code < 0x10000:
-            target[size] = 0xE0 | code >> 12
-        else:
-            target[size] = 0xF0 | code >> 18
-            size += one
-            target[size] = 0x80 | code >> 12 & 0x3F
-        size += one
-        target[size] = 0x80 | code >> 6 & 0x3F
-    target[size + one] = 0x80 | code & 0x3F
-    return size + one + one
-
-
 @kernel
 def _unescape(data: Bytes, target: Bytes) -> int:
     """Write U+0080 to U+D7FF as UTF-8, and copy all else, surrogates included."""
@@ -72,7 +58,7 @@ def _unescape(data: Bytes, target: Bytes) -> int:
         if byte == BACKSLASH and at + five < end:
             code = _escaped_code(data, at)
             if data[at + one] == LETTER_U and 0x80 <= code < 0xD800:
-                at, size = at + six, _put(code, target, size)
+                at, size = at + six, encode(code, target, size)
                 continue
             target[size] = byte
             at, size = at + one, size + one
@@ -111,6 +97,6 @@ def _unquote(data: Bytes, offsets: Offsets) -> tuple[Bytes, Offsets]:
                     if code >= 0xDC00 or not 0xDC00 <= low < 0xE000:
                         raise ValueError("the decoder let a lone surrogate pass")
                     code, at = 0x10000 + ((code & 0x3FF) << 10 | low & 0x3FF), at + 6
-                size = int(np.int64(_put(code, target, size)))
+                size = int(np.int64(encode(code, target, size)))
         ends[string + 1] = size
     return target[:size], ends

@@ -106,3 +106,25 @@ def decode(data: Bytes, at: Any) -> tuple[Any, int]:
         return (lead & 0x0F) << 12 | second << 6 | third, 3
     fourth = np.int64(data[np.uint64(at + 3)]) & 0x3F
     return (lead & 0x07) << 18 | second << 12 | third << 6 | fourth, 4
+
+
+@inlined
+def encode(code: Any, target: Bytes, size: Any) -> Any:
+    """Append the UTF-8 of a code point, and return the new size."""
+    size, one = np.uint64(size), np.uint64(1)
+    if code < 0x80:
+        target[size] = code
+        return size + one
+    if code < 0x800:
+        target[size] = 0xC0 | code >> 6
+    else:
+        if code < 0x10000:
+            target[size] = 0xE0 | code >> 12
+        else:
+            target[size] = 0xF0 | code >> 18
+            size += one
+            target[size] = 0x80 | code >> 12 & 0x3F
+        size += one
+        target[size] = 0x80 | code >> 6 & 0x3F
+    target[size + one] = 0x80 | code & 0x3F
+    return size + one + one

@@ -4,6 +4,7 @@ A word is a maximal run of letters, marks and numbers, after NFC and full case f
 """
 
 import unicodedata
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -32,6 +33,7 @@ from corpus_assets.text.characters import (
     padded,
     segment_end,
 )
+from corpus_assets.text.composition import with_accents_joined
 from corpus_assets.text.machine import lowest_bit
 
 MODIFIER_APOSTROPHE = "\u02bc"
@@ -154,11 +156,6 @@ def _hash_words(
     return hashes[: ends[-1]], ends, may_compose
 
 
-def _words_as_written(texts: pa.Array) -> tuple[Words, npt.NDArray[np.bool_]]:
-    hashes, ends, may_compose = _hash_words(*string_buffers(texts), _tables())
-    return Words(hashes, ends), may_compose
-
-
 @kernel
 def _splice(
     hashes: Hashes, offsets: Offsets, redone: Any, new_hashes: Hashes, new_offsets: Offsets
@@ -194,17 +191,25 @@ def _segments(data: Bytes, offsets: Offsets) -> tuple[Offsets, Offsets]:
     return cuts[: count + 1], firsts
 
 
+def _nfc(texts: pa.Array) -> pa.Array:
+    return pl.Series(texts).str.normalize("NFC").to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def _words_after(texts: pa.Array, steps: Sequence[Callable[[pa.Array], pa.Array]]) -> Words:
+    """Each step towards NFC is taken only by the texts that may still need it."""
+    hashes, ends, may_compose = _hash_words(*string_buffers(texts), _tables())
+    if not steps or not may_compose.any():
+        return Words(hashes, ends)
+    again = _words_after(steps[0](texts.filter(may_compose)), steps[1:])
+    return Words(*_splice(hashes, ends, may_compose, *again))
+
+
 def word_hashes(texts: pa.Array | pa.ChunkedArray) -> Words:
     """A 64-bit hash of every word. A null has no words."""
     data, offsets = string_buffers(texts)
     # NFC is slow, so it is run only on the segments that it may change: none crosses a space.
     cuts, firsts = _segments(data, offsets)
-    segments = strings_from(data, cuts)
-    words, may_compose = _words_as_written(segments)
-    if may_compose.any():
-        composed = pl.Series(segments.filter(may_compose)).str.normalize("NFC")
-        again, _ = _words_as_written(composed.to_arrow(compat_level=pl.CompatLevel.oldest()))
-        words = Words(*_splice(*words, may_compose, *again))
+    words = _words_after(strings_from(data, cuts), (with_accents_joined, _nfc))
     return Words(words.hashes, words.offsets[firsts])
 
 

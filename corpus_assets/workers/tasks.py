@@ -21,8 +21,8 @@ from corpus_assets.workspace.parts import Slot
 # Tasks through this much text take about as long as starting workers does.
 _BYTES_WORTH_WORKERS = 120_000_000
 _BYTES_WORTH_WORKERS_ASKED_FOR = 8_000_000
-# Input is mostly compressed to a third, and five stages go through the text.
-_WORK_FOR_A_STORED_BYTE = 15
+# How often a build goes through its text, and how much text a byte of input may be.
+_PASSES, _EXPANSION = 3, 5
 _ATTEMPTS = 3
 
 
@@ -132,10 +132,15 @@ class Workers:
             elif self._bytes_seen >= self._worth_workers and not self._timing:
                 self._pool = ProcessPool(self.count)
 
+    def foresee(self, text_bytes: int) -> None:
+        """Start the workers now if a build of this much text would come to need them."""
+        if _PASSES * text_bytes >= self._worth_workers:
+            self.expect(self._worth_workers)
+
     def warm_up(self, size: int, load: Callable[[], object]) -> None:
         """If this much input is worth local workers, have each call `load` while we get ready."""
         if not self.scheduler:
-            self.expect(size * _WORK_FOR_A_STORED_BYTE)
+            self.foresee(_EXPANSION * size)
             for _ in range(self.count if self._pool else 0):
                 self._launch(Task(load, (), 0))
 

@@ -72,6 +72,15 @@ def test_the_fast_encoder_equals_tokenizers(settings):
     assert_same_tokens(changed(**settings), [*random_texts(), "a a a Z9  Z9 a", "a " * 5000])
 
 
+def test_new_words_are_counted_in_joined_texts(monkeypatch):
+    texts = pa.array(random_texts(), pa.large_string())
+    monkeypatch.delattr(FastEncoder, "_count")
+    assert (
+        FastEncoder(changed()).count(texts).tolist()
+        == PlainEncoder(changed()).count(texts).tolist()
+    )
+
+
 @needs_shared
 @pytest.mark.parametrize("name", ["news", "koine", "uk_news"])
 def test_the_fast_encoder_equals_tokenizers_on_real_text(name):

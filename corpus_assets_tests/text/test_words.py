@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from datasketch import MinHash
 
+from corpus_assets.text.composition import with_accents_joined
 from corpus_assets.text.lengths import character_counts, is_blank
 from corpus_assets.text.minhash import SEED, permutations, signatures
 from corpus_assets.text.shingles import shingle_sets
@@ -46,6 +47,16 @@ def test_words_equal_the_slow_rule(seed):
     assert_hashes_stand_for_words([*texts, None, *(unicodedata.normalize("NFD", t) for t in texts)])
     assert_hashes_stand_for_words(["", *random_texts(seed, ALPHABET, 10, longest=3000), ""])
     assert [tuple(words_of(text)) for text in texts] == [slow_words(text) for text in texts]
+
+
+def test_joining_accents_keeps_a_text_equivalent_and_composes_plain_ones():
+    texts = random_texts(
+        0, [*"aαΩиἀç ", *map(chr, range(0x300, 0x378, 3)), "\u0301", "\u0308"], 3000
+    )
+    for text, joined in zip(texts, with_accents_joined(strings(texts)).to_pylist(), strict=True):
+        assert unicodedata.normalize("NFD", joined) == unicodedata.normalize("NFD", text)
+    plain = "Ἐν ἀρχῇ ἦν ὁ λόγος, πρωτεΐνη, її, Việt"
+    assert with_accents_joined(strings([unicodedata.normalize("NFD", plain)]))[0].as_py() == plain
 
 
 def test_every_character_folds_as_unicode_says():
