@@ -127,17 +127,18 @@ def _scan(
 
 @kernel
 def _merged_rows(data: Bytes, records: Offsets, width: int) -> tuple[bool, int]:
-    """Whether every line, quoted or not, has a row's tabs, and the first record of several."""
+    """Whether each filled line, even in quotes, has a row's tabs; and the first record of several."""
     merged = -1
     for record in range(len(records)):
         start, end = records[record, START], records[record, END]
-        lines = tabs = 0
+        lines, tabs, filled = 0, 0, False
         for at in range(start, end if records[record, CELLS] == width else start):
             tabs += data[at] == TAB
+            filled |= data[at] > SPACE
             if data[at] == NEWLINE or at == end - 1:
-                if tabs != width - 1:
+                if filled and tabs != width - 1:
                     return False, -1
-                lines, tabs = lines + 1, 0
+                lines, tabs, filled = lines + filled, 0, False
         merged = record if lines > 1 and merged < 0 else merged
     return True, merged
 

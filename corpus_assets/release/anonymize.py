@@ -62,6 +62,7 @@ class AnonymizedRelease(Stage):
 
     name = "anonymized_release"
     group = "release"
+    version = 2
 
     def reads(self, recipe: Recipe) -> tuple[str, ...]:
         return REMOVING_STAGES

@@ -25,7 +25,7 @@ from corpus_assets.workspace.outputs import Result
 from corpus_assets.workspace.parts import Part
 from corpus_assets.workspace.tables import column_types
 
-READING_RULES = (1, formats.FORMAT_RULES)
+READING_RULES = (2, formats.FORMAT_RULES)
 """Raise the first number with any change to gates, scores, cleaning or the masking of metadata."""
 
 ONE_SCHEMA = Check("one_schema", "Every chunk has the corpus's columns and types.")

@@ -1,8 +1,10 @@
 """Tasks on a Dask cluster."""
 
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future
+from queue import SimpleQueue
 from typing import Any
 
 from corpus_assets.errors import UserError
@@ -14,30 +16,42 @@ class _ClusterExecutor(Executor):
 
     def __init__(self, client: Any) -> None:
         self._client = client
+        self._finished: SimpleQueue[tuple[Future[Any], Any] | None] = SimpleQueue()
+        # Fetching a result never ends once the client closes. The exit would wait for the thread
+        # that runs Dask's callbacks, but not for this one.
+        threading.Thread(target=self._settle_all, daemon=True).start()
 
     def submit(self, call: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
-        from distributed import KilledWorker
-
         local: Future[Any] = Future()
         local.set_running_or_notify_cancel()
-
-        def settle(remote: Any) -> None:
-            try:
-                value = remote.result()
-            except KilledWorker:
-                message = "Workers keep dying on the same chunk. Give each more memory."
-                local.set_exception(UserError(message))
-            except CancelledError:
-                message = "The Dask scheduler was lost. Build again; finished chunks are kept."
-                local.set_exception(UserError(message))
-            except BaseException as error:
-                local.set_exception(error)
-            else:
-                remote.release()
-                local.set_result(value)
-
-        self._client.submit(call, *arguments, pure=False, **options).add_done_callback(settle)
+        remote = self._client.submit(call, *arguments, pure=False, **options)
+        remote.add_done_callback(lambda done: self._finished.put((local, done)))
         return local
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._finished.put(None)
+
+    def _settle_all(self) -> None:
+        for local, remote in iter(self._finished.get, None):
+            _settle(local, remote)
+
+
+def _settle(local: Future[Any], remote: Any) -> None:
+    from distributed import KilledWorker
+
+    try:
+        value = remote.result()
+    except KilledWorker:
+        message = "Workers keep dying on the same chunk. Give each more memory."
+        local.set_exception(UserError(message))
+    except CancelledError:
+        message = "The Dask scheduler was lost. Build again; finished chunks are kept."
+        local.set_exception(UserError(message))
+    except BaseException as error:
+        local.set_exception(error)
+    else:
+        remote.release()
+        local.set_result(value)
 
 
 class ClusterPool(Pool):
@@ -67,4 +81,5 @@ class ClusterPool(Pool):
         return self._cores
 
     def close(self) -> None:
+        self.executor.shutdown()
         self._client.close()

@@ -8,8 +8,10 @@ import platform
 import signal
 import sys
 import threading
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing.connection import Connection, wait
+from typing import Any
 
 _THREAD_VARIABLES = (
     "POLARS_MAX_THREADS",
@@ -54,6 +56,16 @@ class Pool:
         self.executor.shutdown(cancel_futures=True)
 
 
+class _Spawner(ProcessPoolExecutor):
+    def submit(self, call: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
+        """A worker that this starts inherits the mask, so Ctrl-C can't interrupt its imports."""
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            return super().submit(call, *arguments, **options)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
 class ProcessPool(Pool):
     """Single-threaded processes that end as soon as this one closes them or dies."""
 
@@ -61,7 +73,7 @@ class ProcessPool(Pool):
         context = multiprocessing.get_context("spawn")
         self._size = size
         self._watched, self._lifeline = context.Pipe(duplex=False)
-        self.executor = ProcessPoolExecutor(size, context, _start_worker, (self._watched,))
+        self.executor = _Spawner(size, context, _start_worker, (self._watched,))
 
     def cores(self) -> int:
         return self._size

@@ -96,7 +96,7 @@ def test_settings_override_the_name(tmp_path):
 
 
 def test_quotes_that_may_merge_rows_need_the_setting(tmp_path):
-    content, merged = 'n\ttext\n1\tone\n2\t"Open\n3\tand shut"\n', "Open\n3\tand shut"
+    content, merged = 'n\ttext\n1\tone\n2\t"Open\n\n3\tand shut"\n', "Open\n\n3\tand shut"
     path = write(tmp_path, "a.tsv", content)
     with pytest.raises(UserError, match=r"line 3: quotes join lines.*quoting = true"):
         read_all(path, on_bad_record="set-aside")

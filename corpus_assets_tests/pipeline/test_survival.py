@@ -150,17 +150,34 @@ def test_a_full_disk_leaves_the_last_release(project, monkeypatch, writes_that_f
     assert project.documents()["text"].to_list() == [words(0, 9), "more"]
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_release(large, again, tmp_path):
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler's address, and one of its two worker processes."""
     distributed = pytest.importorskip("distributed", reason="the cluster extra is not installed")
-    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
-        worker = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as local:
+        worker = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address]
         worker += ["--nthreads=1", "--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
         quiet = {"stderr": subprocess.DEVNULL, "cwd": tmp_path}
-        with started(worker, **quiet) as doomed, started(worker, **quiet):
-            wait_until(lambda: len(cluster.scheduler.workers) == 2)
-            with building(again, "--scheduler", cluster.scheduler_address) as process:
-                wait_until(lambda: finished_parts(again, "fingerprints") >= 3)
-                doomed.kill()
-                assert not psutil.Process(process.pid).children()
-                assert process.wait(PATIENCE) == 0
+        with started(worker, **quiet) as first, started(worker, **quiet):
+            wait_until(lambda: len(local.scheduler.workers) == 2)
+            yield local.scheduler_address, first
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_release(large, again, cluster):
+    address, doomed = cluster
+    with building(again, "--scheduler", address) as process:
+        wait_until(lambda: finished_parts(again, "fingerprints") >= 3)
+        doomed.kill()
+        assert not psutil.Process(process.pid).children()
+        assert process.wait(PATIENCE) == 0
     assert again.hashes() == large.hashes()
+
+
+def test_ctrl_c_ends_a_build_on_a_cluster(again, cluster):
+    old = again.hashes()
+    for parts in (3, 12, 21):
+        with building(again, "--scheduler", cluster[0]) as process:
+            wait_until(lambda parts=parts: finished_parts(again, "documents") >= parts)
+            os.killpg(process.pid, signal.SIGINT)
+            assert process.wait(PATIENCE) == 130
+    assert again.hashes() == old

@@ -26,8 +26,11 @@ from corpus_assets.text.masking.ips import quad_end
 # DNS's limit. It binds only where the top-level domain must be real.
 MAX_DOMAIN_BYTES = 253
 _MAX_LABEL_BYTES = 63
+# After a full stop and a space, most others could be a sentence's first word: `it`, `to`, `no`.
+_UNMISTAKABLE_DOMAINS = ("com", "org", "net", "edu", "gov", "eu", "gr", "cy", "ua", "uk", "ru")
+_SPELLINGS = tuple(int.from_bytes(name.encode()) for name in _UNMISTAKABLE_DOMAINS)
 
-_SLASH, _UNDERSCORE, _OPEN_BRACKET, _CLOSE_BRACKET, _SMALL_A, _SMALL_Z = b"/_[]az"
+_SLASH, _UNDERSCORE, _OPEN_BRACKET, _CLOSE_BRACKET = b"/_[]"
 _IS_LOCAL_SYMBOL = np.isin(np.arange(128), list(b"!#$%&'*+/=?^_`{|}~-"))
 _MAX_STRAY_LETTERS = 2
 
@@ -118,18 +121,17 @@ def _real_domain_end(text: Bytes, start: int, folded: Folded, domains: Hashes) -
 
 
 @kernel
-def _broken_domain_end(text: Bytes, start: int, folded: Folded, domains: Hashes) -> int:
-    """The end of `example. gr`, or 0. A capital after the space would open a sentence."""
+def _broken_domain_end(text: Bytes, start: int) -> int:
+    """The end of `example. gr`, or 0."""
     dot = start
     while dot - start <= _MAX_LABEL_BYTES and (is_alphanumeric(text[dot]) or text[dot] == HYPHEN):
         dot += 1
-    if not 0 < dot - start <= _MAX_LABEL_BYTES or text[dot] != DOT or text[dot + 1] != SPACE:
+    if not 2 <= dot - start <= _MAX_LABEL_BYTES or text[dot] != DOT or text[dot + 1] != SPACE:
         return 0
-    last = end = dot + 2
-    while end - last <= _MAX_LABEL_BYTES and _SMALL_A <= text[end] <= _SMALL_Z:
-        end += 1
-    is_whole = end > last and not is_alphanumeric(text[end])
-    return end if is_whole and is_listed(text, last, end, folded, domains) else 0
+    end, spelling = dot + 2, 0
+    while end < dot + 7 and is_alphanumeric(text[end]):
+        end, spelling = end + 1, spelling << 8 | text[end]
+    return end if spelling in _SPELLINGS else 0
 
 
 @kernel
@@ -160,7 +162,7 @@ def match_email(text: Bytes, anchor: int, folded: Folded, domains: Hashes) -> tu
         bracket = quad_end(text, domain + 1)
         end = bracket + 1 if bracket and text[bracket] == _CLOSE_BRACKET else 0
     if not end and is_attached and not is_spaced:
-        end = _broken_domain_end(text, domain, folded, domains)
+        end = _broken_domain_end(text, domain)
     if not end:
         return NO_MATCH
 

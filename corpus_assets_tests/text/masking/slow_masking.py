@@ -66,8 +66,10 @@ def email_at(text, found):
     plain = pattern(rf"(?:{ASCII_LABEL}\.)+{ASCII_LABEL}|\[{QUAD}\]|").match(after)[0]
     real = plain if is_real(plain) else real_domain(after)
     domain = real if is_spaced else max(plain, real, key=len)
-    broken = pattern(r"[A-Za-z0-9\-]{1,63}\. ([a-z]+)(?![A-Za-z0-9])").match(after)
-    if broken and not is_spaced and is_real(broken[1]) and pattern(r"[A-Za-z0-9]\Z").search(before):
+    broken = pattern(
+        r"[A-Za-z0-9\-]{2,63}\. (com|org|net|edu|gov|eu|gr|cy|ua|uk|ru)(?![A-Za-z0-9])"
+    ).match(after)
+    if broken and not is_spaced and pattern(r"[A-Za-z0-9]\Z").search(before):
         domain = domain or broken[0]
     local = local_part(before, "[A-Za-z0-9]")
     has_stray_letters = pattern(r"(?r)[A-Za-z][^\x00-\x7f]{1,2}\.?\Z").match(

@@ -60,7 +60,8 @@ def test_is_masked(text, masked):
     [
         "5 @ 3.50 ευρώ",
         "όλ@ example.gr",
-        "root@server. It restarts",
+        "root@server. it restarts",
+        "amig@s. com isso",
         "ακολουθήστε @example.gr",
         "φίλ@ς.Το βράδυ",
         "ΑΡΘΡΟ 3.2.1.4, της παραγράφου 1.2.3.4, κωδ.1.2.3.4, §§ 1.2.3.4",
