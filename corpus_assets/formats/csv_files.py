@@ -127,7 +127,7 @@ def _scan(
 
 @kernel
 def _merged_rows(data: Bytes, records: Offsets, width: int) -> tuple[bool, int]:
-    """Whether each filled line, even in quotes, has a row's tabs; and the first record of several."""
+    """Whether every filled line has a row's tabs, and the first record that has several."""
     merged = -1
     for record in range(len(records)):
         start, end = records[record, START], records[record, END]

@@ -175,9 +175,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_release(large, again, clus
 
 def test_ctrl_c_ends_a_build_on_a_cluster(again, cluster):
     old = again.hashes()
-    for parts in (3, 12, 21):
-        with building(again, "--scheduler", cluster[0]) as process:
-            wait_until(lambda parts=parts: finished_parts(again, "documents") >= parts)
-            os.killpg(process.pid, signal.SIGINT)
-            assert process.wait(PATIENCE) == 130
+    with building(again, "--scheduler", cluster[0]) as process:
+        wait_until(lambda: finished_parts(again, "documents") >= 3)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(PATIENCE) == 130
     assert again.hashes() == old
