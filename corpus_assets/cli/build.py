@@ -1,7 +1,8 @@
 """`corpus-assets build`."""
 
 import time
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +13,11 @@ from corpus_assets.cli.options import (
     SchedulerOption,
     WorkersOption,
 )
+
+if TYPE_CHECKING:
+    from corpus_assets.pipeline import RunOptions
+    from corpus_assets.recipe import Recipe
+    from corpus_assets.workers import Workers
 
 
 def build(
@@ -45,25 +51,31 @@ def build(
     with Workers(workers, scheduler, timing=bool(limit)) as starting:
         starting.warm_up(unread_bytes(loaded, data), load_kernels)
         from corpus_assets.cli.summary import print_estimate, print_release
-        from corpus_assets.cli.terminal import terminal_progress
-        from corpus_assets.pipeline import Plan, Run, RunOptions
+        from corpus_assets.pipeline import Plan, RunOptions
         from corpus_assets.pipeline.run import disk_errors
 
-        options = RunOptions(workers, scheduler, limit, afresh)
         plan = Plan(loaded, data, limit=limit)
         with disk_errors(data):
             nothing_to_do = not afresh and plan.is_current()
             if not nothing_to_do:
-                with terminal_progress() as progress:
-                    if limit:
-                        for _ in Run(loaded, data, progress, options, starting).update():
-                            pass
-                    else:
-                        from corpus_assets.assets.instance import run_update
-                        from corpus_assets.assets.running import Project
-
-                        run_update(Project(loaded, data, options, progress, starting))
+                _update(loaded, data, RunOptions(workers, scheduler, limit, afresh), starting)
                 plan = Plan(loaded, data, limit=limit)
     print_release(plan, None if nothing_to_do else time.monotonic() - started)
     if limit:
         print_estimate(plan, workers)
+
+
+def _update(recipe: "Recipe", data: Path, options: "RunOptions", workers: "Workers") -> None:
+    """Through Dagster, unless it is a trial."""
+    from corpus_assets.cli.terminal import terminal_progress
+    from corpus_assets.pipeline import Run
+
+    with terminal_progress() as progress:
+        if options.limit:
+            for _ in Run(recipe, data, progress, options, workers).update():
+                pass
+        else:
+            from corpus_assets.assets.instance import run_update
+            from corpus_assets.assets.running import Project
+
+            run_update(Project(recipe, data, options, progress, workers))
