@@ -81,13 +81,25 @@ def strings_from(data: Bytes, offsets: Offsets) -> pa.LargeStringArray:
 
 
 @kernel
+def copy(
+    source: npt.NDArray[Any], start: int, end: int, out: npt.NDArray[Any], written: int
+) -> int:
+    """Append source[start:end] to the output, and return the output's new length.
+
+    Slice assignment is several times slower, both to compile and to run.
+    """
+    for step in range(end - start):
+        out[np.uint64(written + step)] = source[np.uint64(start + step)]
+    return written + end - start
+
+
+@kernel
 def with_room(array: npt.NDArray[Any], used: int, more: int) -> npt.NDArray[Any]:
     """The array itself, or a longer copy if `more` values would not fit."""
     if used + more <= len(array):
         return array
     longer = np.empty(2 * (used + more), array.dtype)
-    for i in range(used):
-        longer[i] = array[i]
+    copy(array, 0, used, longer, 0)
     return longer
 
 

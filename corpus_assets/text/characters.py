@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from corpus_assets.text.buffers import Bytes, inlined
+from corpus_assets.text.buffers import Bytes, copy, inlined
 from corpus_assets.text.machine import eight_bytes, places_with
 
 SEGMENT_BYTES = 2000
@@ -36,8 +36,7 @@ def segment_end(data: Bytes, start: int, end: int) -> int:
 @inlined
 def padded(segment: Bytes, room: Bytes) -> Bytes:
     """A copy that the functions below may read past. `room` has PADDING bytes to spare."""
-    for at in range(len(segment)):
-        room[at] = segment[at]
+    copy(segment, 0, len(segment), room, 0)
     room[len(segment) : len(segment) + PADDING] = _CONTINUATION
     return room[: len(segment)]
 

@@ -4,10 +4,10 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from corpus_assets.text.buffers import Bytes, Offsets, kernel
+from corpus_assets.text.buffers import Bytes, Offsets, copy, kernel
 from corpus_assets.text.cleaning.characters import delete_invisible
 from corpus_assets.text.cleaning.fences import restore_fences
-from corpus_assets.text.cleaning.stream import Flags, boundaries, copy, rewrite, window
+from corpus_assets.text.cleaning.stream import Flags, boundaries, rewrite, window
 from corpus_assets.text.cleaning.wave4 import Draft, clean, drafts
 from corpus_assets.text.lengths import count_characters
 

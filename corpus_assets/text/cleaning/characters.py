@@ -8,9 +8,9 @@ from functools import cache
 import numpy as np
 import numpy.typing as npt
 
-from corpus_assets.text.buffers import Bytes, Offsets, decode, kernel
+from corpus_assets.text.buffers import Bytes, Offsets, copy, decode, kernel
 from corpus_assets.text.cleaning.scanning import CR, DIGITS, LF, SPACE, TAB, within
-from corpus_assets.text.cleaning.stream import FENCE, Flags, copy, rewrite, window
+from corpus_assets.text.cleaning.stream import FENCE, Flags, rewrite, window
 
 # Code point c becomes replacements[ends[index[c] - 1]:ends[index[c]]], or stays if index[c] is 0.
 Index = npt.NDArray[np.uint16]

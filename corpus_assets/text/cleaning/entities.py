@@ -5,7 +5,7 @@ from html.entities import html5
 
 import numpy as np
 
-from corpus_assets.text.buffers import Bytes, Offsets, kernel
+from corpus_assets.text.buffers import Bytes, Offsets, copy, kernel
 from corpus_assets.text.cleaning.characters import WINDOWS_1252, packed
 from corpus_assets.text.cleaning.names import find_name, name_rows
 from corpus_assets.text.cleaning.scanning import (
@@ -16,7 +16,7 @@ from corpus_assets.text.cleaning.scanning import (
     SPACE,
     skip,
 )
-from corpus_assets.text.cleaning.stream import Flags, copy, rewrite, window
+from corpus_assets.text.cleaning.stream import Flags, rewrite, window
 
 AMPERSAND, HASH, SEMICOLON, _ZERO, _SMALL_A, _SMALL_X = b"&#;0ax"
 _PAST_UNICODE = 0x110000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from corpus_assets.text.buffers import Bytes, Offsets, kernel
+from corpus_assets.text.buffers import Bytes, Offsets, copy, kernel
 from corpus_assets.text.cleaning.scanning import (
     BLANKS,
     IN_LINE,
@@ -13,7 +13,7 @@ from corpus_assets.text.cleaning.scanning import (
     skip,
     skip_back,
 )
-from corpus_assets.text.cleaning.stream import END, FENCE, LOOKAHEAD, Flags, copy, find, window
+from corpus_assets.text.cleaning.stream import END, FENCE, LOOKAHEAD, Flags, find, window
 
 BACKTICK, TILDE = b"`~"
 SHORTEST_FENCE = 3

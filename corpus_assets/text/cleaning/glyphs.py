@@ -2,7 +2,7 @@
 
 import string
 
-from corpus_assets.text.buffers import Bytes, Offsets, decode, kernel
+from corpus_assets.text.buffers import Bytes, Offsets, copy, decode, kernel
 from corpus_assets.text.cleaning.scanning import (
     DIGITS,
     HEX_DIGITS,
@@ -21,7 +21,7 @@ from corpus_assets.text.cleaning.scanning import (
     token_at,
     within,
 )
-from corpus_assets.text.cleaning.stream import Flags, copy, rewrite, window
+from corpus_assets.text.cleaning.stream import Flags, rewrite, window
 
 MAX_BRACKETED = 200
 # A line is dropped if it has this many matches, and this many per 100 non-space characters.

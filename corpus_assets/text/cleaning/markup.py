@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from corpus_assets.text.buffers import Bytes, Offsets, kernel
+from corpus_assets.text.buffers import Bytes, Offsets, copy, kernel
 from corpus_assets.text.cleaning.names import find_name, name_rows
 from corpus_assets.text.cleaning.scanning import (
     ALPHANUMERIC,
@@ -23,7 +23,7 @@ from corpus_assets.text.cleaning.scanning import (
     skip_back,
     within,
 )
-from corpus_assets.text.cleaning.stream import FENCE, Flags, copy, rewrite, window
+from corpus_assets.text.cleaning.stream import FENCE, Flags, rewrite, window
 
 # HTML's elements, obsolete ones included. Those of the first list keep two words apart.
 SEPARATING_ELEMENTS = """

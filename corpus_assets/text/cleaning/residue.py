@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from corpus_assets.text.buffers import Bytes, Offsets, decode, kernel
+from corpus_assets.text.buffers import Bytes, Offsets, copy, decode, kernel
 from corpus_assets.text.cleaning.scanning import (
     IN_LINE,
     LF,
@@ -15,7 +15,7 @@ from corpus_assets.text.cleaning.scanning import (
     skip_characters_back,
     within,
 )
-from corpus_assets.text.cleaning.stream import Flags, copy, rewrite
+from corpus_assets.text.cleaning.stream import Flags, rewrite
 
 RESIDUE = (0x0180, 0x02AF)
 ROMANIAN = (0x0218, 0x021B)

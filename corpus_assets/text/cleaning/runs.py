@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from corpus_assets.text.buffers import Bytes, Offsets, decode, inlined, kernel
+from corpus_assets.text.buffers import Bytes, Offsets, copy, decode, inlined, kernel
 from corpus_assets.text.cleaning.scanning import (
     BLANKS,
     IN_LINE,
@@ -19,7 +19,7 @@ from corpus_assets.text.cleaning.scanning import (
     token_at,
     within,
 )
-from corpus_assets.text.cleaning.stream import Flags, copy, rewrite, window
+from corpus_assets.text.cleaning.stream import Flags, rewrite, window
 
 REPEATED = "-‐‑‒–—―|_*=#~/\\!%@^"
 # A run becomes as long as the highest rung that it reaches.

@@ -18,6 +18,7 @@ from corpus_assets.text.buffers import (
     Bytes,
     Offsets,
     batches,
+    copy,
     inlined,
     kernel,
     string_buffers,
@@ -82,14 +83,6 @@ def window(text: Bytes, at: int) -> tuple[Any, Any, Any, Any]:
         text[np.uint64(at + 2)],
         text[np.uint64(at + 3)],
     )
-
-
-@kernel
-def copy(text: Bytes, start: int, end: int, out: Bytes, written: int) -> int:
-    """Append text[start:end] to the output, and return the output's new length."""
-    for step in range(end - start):
-        out[np.uint64(written + step)] = text[np.uint64(start + step)]
-    return written + end - start
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus_assets.text.buffers import Bytes, Offsets, kernel, large_strings, strings_from
+from corpus_assets.text.buffers import Bytes, Offsets, copy, kernel, large_strings, strings_from
 from corpus_assets.text.cleaning.characters import delete_invisible, fold, repair_controls
 from corpus_assets.text.cleaning.entities import decode_entities
 from corpus_assets.text.cleaning.fences import restore_fences, split_fences
@@ -16,7 +16,7 @@ from corpus_assets.text.cleaning.markup import remove_markup
 from corpus_assets.text.cleaning.residue import remove_font_residue
 from corpus_assets.text.cleaning.runs import collapse_blank_lines, shorten_runs
 from corpus_assets.text.cleaning.scanning import skip_characters, skip_characters_back
-from corpus_assets.text.cleaning.stream import boundaries, copy, streams
+from corpus_assets.text.cleaning.stream import boundaries, streams
 
 
 class Draft(NamedTuple):

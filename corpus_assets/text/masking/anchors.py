@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from corpus_assets.text.buffers import Bytes, Offsets, inlined, kernel, with_room
+from corpus_assets.text.buffers import Bytes, Offsets, copy, inlined, kernel, with_room
 from corpus_assets.text.masking.characters import AT, COLON, DOT, HYPHEN, SPACE, WALL
 
 _BLOCK = 4096
@@ -22,13 +22,6 @@ def work_buffers(offsets: Offsets) -> tuple[Bytes, Bytes]:
     for row in range(len(offsets) - 1):
         longest = max(longest, offsets[row + 1] - offsets[row])
     return np.empty(MARGIN + longest + _TRAILING_WALLS, np.uint8), np.empty(_BLOCK, np.uint8)
-
-
-@kernel
-def copy_bytes(source: Bytes, start: int, size: int, target: Bytes, at: int) -> None:
-    """Slice assignment is several times slower, both to compile and to run."""
-    for i in range(size):
-        target[np.uint64(at + i)] = source[np.uint64(start + i)]
 
 
 @kernel
@@ -83,7 +76,7 @@ def load_document(data: Bytes, start: int, end: int, text: Bytes, flags: Bytes) 
     """Copy data[start:end] between walls in `text`, and return where its anchors are there."""
     stop = MARGIN + end - start
     build_wall(text, 0, MARGIN)
-    copy_bytes(data, start, end - start, text, MARGIN)
+    copy(data, start, end, text, MARGIN)
     build_wall(text, stop, stop + _TRAILING_WALLS)
     anchors = np.empty(0, np.int64)
     count = 0

@@ -3,11 +3,10 @@
 import numpy as np
 import numpy.typing as npt
 
-from corpus_assets.text.buffers import Bytes, Hashes, Offsets, kernel, with_room
+from corpus_assets.text.buffers import Bytes, Hashes, Offsets, copy, kernel, with_room
 from corpus_assets.text.masking.anchors import (
     MARGIN,
     build_wall,
-    copy_bytes,
     load_document,
     work_buffers,
 )
@@ -119,8 +118,7 @@ def replace_spans(data: Bytes, offsets: Offsets, spans: Spans, masked: Bytes) ->
     read, written, span = offsets[0], 0, 0
     for row, row_offset in enumerate(offsets):
         while span < len(spans) and spans[span, 0] < row_offset:
-            copy_bytes(data, read, spans[span, 0] - read, masked, written)
-            written += spans[span, 0] - read
+            written = copy(data, read, spans[span, 0], masked, written)
             kind = spans[span, 2]
             for at in range(_PLACEHOLDER_OFFSETS[kind], _PLACEHOLDER_OFFSETS[kind + 1]):
                 masked[written] = _PLACEHOLDER_BYTES[at]
@@ -128,5 +126,5 @@ def replace_spans(data: Bytes, offsets: Offsets, spans: Spans, masked: Bytes) ->
             read = spans[span, 1]
             span += 1
         masked_offsets[row] = written + row_offset - read
-    copy_bytes(data, read, offsets[-1] - read, masked, written)
+    copy(data, read, offsets[-1], masked, written)
     return masked_offsets
